@@ -1,0 +1,74 @@
+"""Trino and DuckDB, which share no Parquet or delete reader with Spark."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+import trino
+
+from .catalogs import TOKEN, Catalog
+from .install import FAST_JVM, TRINO
+from .processes import HOST, free_port, get, started
+from .rows import canonical
+
+Query = Callable[[str], list[str]]
+
+
+@contextmanager
+def open_duckdb(folder: Path) -> Iterator[Query]:
+    """Its extensions come from packages. DuckDB checks their signatures, and downloads nothing."""
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with duckdb.connect(config={**offline, "extension_directory": str(folder)}) as connection:
+        for name in ("avro", "iceberg"):
+            (path,) = Path(str(files(f"duckdb_extension_{name}"))).rglob(f"{name}.duckdb_extension")
+            connection.load_extension(str(path))
+        yield lambda query: canonical(connection.execute(query).fetchall())
+
+
+def _write_properties(path: Path, properties: dict[str, object]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+
+
+@contextmanager
+def serve_trino(folder: Path, catalog: Catalog) -> Iterator[Query]:
+    """Start one node with a REST catalog of local files."""
+    home, port = TRINO / "opt" / "trino-server", free_port()
+    (folder / "plugin").mkdir()
+    (folder / "plugin" / "iceberg").symlink_to(home / "plugin" / "iceberg")
+    _write_properties(
+        folder / "etc" / "config.properties",
+        {
+            "node.environment": "interop",
+            "node.bind-ip": HOST,
+            "node.internal-address": HOST,
+            "http-server.http.port": port,
+            "http-server.log.enabled": "false",
+            "discovery.uri": f"http://{HOST}:{port}",
+            "web-ui.enabled": "false",
+        },
+    )
+    _write_properties(
+        folder / "etc" / "catalog" / f"{catalog.name}.properties",
+        {
+            "connector.name": "iceberg",
+            "iceberg.catalog.type": "rest",
+            "iceberg.rest-catalog.uri": catalog.uri,
+            "iceberg.rest-catalog.warehouse": catalog.warehouse,
+            "iceberg.rest-catalog.security": "OAUTH2",
+            "iceberg.rest-catalog.oauth2.token": TOKEN,
+        },
+    )
+    command = ["java", *FAST_JVM, "-Xmx2g", "-Dconfig=etc/config.properties", "-cp", f"{home}/lib/*"]
+
+    def is_up() -> bool:
+        status, body = get(port, "/v1/info")
+        return status == 200 and not json.loads(body)["starting"]
+
+    with started([*command, "io.trino.server.TrinoServer"], folder / "trino.log", cwd=folder) as server:
+        server.until(is_up)
+        with closing(trino.dbapi.connect(host=HOST, port=port, user="interop", timezone="UTC")) as connection:
+            yield lambda query: canonical(connection.cursor().execute(query).fetchall())

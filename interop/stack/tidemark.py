@@ -1,0 +1,40 @@
+"""The tidemark command, run as a user would."""
+
+import json
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .catalogs import Catalog
+from .install import TIDEMARK
+from .processes import PATIENCE
+
+
+@dataclass(frozen=True)
+class Tidemark:
+    catalog: Catalog
+
+    def _call(self, *arguments: str, stdin: str = "", status: int = 0) -> list[Any]:
+        command = [str(TIDEMARK), *arguments, *self.catalog.flags()]
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=PATIENCE)
+        if done.returncode != status:
+            raise AssertionError(f"tidemark {' '.join(arguments)}: exit {done.returncode}\n{done.stdout}{done.stderr}")
+        return [json.loads(line) for line in done.stdout.split("\n") if line]
+
+    def run(self, *arguments: str, stdin: str = "", status: int = 0) -> dict[str, Any]:
+        """Run a command that must exit with the status, and return its JSON result."""
+        return dict(self._call(*arguments, "--json", stdin=stdin, status=status)[-1])
+
+    def merge(self, base: str, *flags: str, status: int = 0) -> dict[str, Any]:
+        return self.run("merge", f"--base={base}", *flags, status=status)
+
+    def append(self, changelog: str, events: Iterable[Mapping[str, Any]], *flags: str) -> dict[str, Any]:
+        lines = "".join(json.dumps(event) + "\n" for event in events)
+        return self.run("append", f"--changelog={changelog}", "-", *flags, stdin=lines)
+
+    def scan(self, table: str, *flags: str) -> list[dict[str, Any]]:
+        return self._call("scan", f"--table={table}", "--output=jsonl", *flags)
+
+    def verify(self, base: str) -> dict[str, Any]:
+        return self.run("verify", f"--base={base}")
