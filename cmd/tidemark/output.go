@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"regexp"
 	"strings"
@@ -30,49 +27,6 @@ func (a *app) printWatermark(w time.Time, holds []watermark.Hold) {
 	for _, hold := range holds {
 		a.printf("  held by    %s: %s\n             %s\n", hold.Table, hold.Reason, hold.Remedy)
 	}
-}
-
-// finish reports the error and the JSON result, and returns the exit code.
-func (a *app) finish(err error) int {
-	code := exitCode(err)
-	if err != nil && !errors.Is(err, errNotYet) {
-		_, _ = fmt.Fprintln(a.stderr, "tidemark:", err)
-	}
-	if !a.json || a.result == nil && err == nil {
-		return code
-	}
-	object := map[string]any{}
-	if a.result != nil {
-		// Raw values keep integers exact.
-		var fields map[string]json.RawMessage
-		encoded, _ := json.Marshal(a.result)
-		_ = json.Unmarshal(encoded, &fields)
-		for name, value := range fields {
-			object[name] = value
-		}
-	}
-	if object["exit_code"] = code; err != nil && !errors.Is(err, errNotYet) {
-		object["status"], object["error"] = "failed", err.Error()
-	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(object) != nil && code == exitOK {
-		return exitRetry
-	}
-	return code
-}
-
-func (a *app) logger() *slog.Logger {
-	options := &slog.HandlerOptions{ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
-		if attr.Key == slog.TimeKey && isTerminal(a.stderr) {
-			return slog.Attr{}
-		}
-		return attr
-	}}
-	if a.quiet {
-		options.Level = slog.LevelError
-	}
-	return slog.New(slog.NewTextHandler(a.stderr, options))
 }
 
 func isTerminal(w io.Writer) bool {

@@ -22,7 +22,7 @@ func (a *app) progress() (report func(merge.Progress), done func()) {
 	}
 	var phase string
 	var last time.Time
-	terminal, interval := isTerminal(a.stderr), logEvery
+	terminal, interval := isTerminal(a.stderr) && a.logFormat != jsonLogs, logEvery
 	if terminal {
 		interval = redrawEvery
 	}

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"slices"
-	"strconv"
 
 	"github.com/apache/iceberg-go/catalog"
 	"github.com/spf13/cobra"
@@ -40,6 +37,8 @@ type app struct {
 	catalog    catalogs.Config
 	configFile string
 	cpuProfile string
+	resultFile string
+	logFormat  string
 	json       bool
 	quiet      bool
 
@@ -61,10 +60,12 @@ func (a *app) rootCommand() *cobra.Command {
   tidemark merge --changelog cdc.orders --base db.orders --preset debezium-mysql --key id`,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.configure(cmd); err != nil {
+			if err := errors.Join(a.configure(cmd), a.prepareResultFile()); err != nil {
 				return err
 			}
-			a.started, a.log = true, a.logger()
+			if a.started, a.log = true, a.logger(); a.logFormat == jsonLogs {
+				slog.SetDefault(a.log) // for what libraries log
+			}
 			return nil
 		},
 	}
@@ -75,6 +76,8 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.Var(&pairsValue{to: &a.catalog.Properties}, "catalog-property", "a property for the catalog and its storage, such as s3.endpoint=URL (repeatable)")
 	flags.StringVar(&a.configFile, "config", "", "YAML `file` whose keys are flag names")
 	flags.BoolVar(&a.json, "json", false, "print the result as one JSON object, on the last line")
+	flags.StringVar(&a.resultFile, "result-file", "", "write that object to this `file`, atomically, also on failure")
+	flags.Var(parsed(&a.logFormat, "format", parseLogFormat), "log-format", "notes and errors on standard error as text or json (default text)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notes: only the result and errors")
 	flags.StringVar(&a.cpuProfile, "cpu-profile", "", "write a Go CPU profile to this `file`")
 	root.AddCommand(a.commands()...)
@@ -99,9 +102,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err != nil && !a.started:
-		// Parsing may have stopped before it came to --json.
-		fromEnvironment, _ := strconv.ParseBool(os.Getenv(variable("json")))
-		a.json = a.json || fromEnvironment || slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+		a.salvageOutputs(args)
 		err = fault.Configf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	case errors.Is(err, context.Canceled):
 		err = fmt.Errorf("interrupted; running again is safe: %w", err)
