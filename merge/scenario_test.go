@@ -13,17 +13,21 @@ import (
 // TestScenarios runs the files in testdata/scenarios, whose README describes them.
 func TestScenarios(t *testing.T) {
 	t.Parallel()
+	// Neither the mode nor the shape of the work may change any outcome.
+	runScenarios(t, testlake.New, map[string]Options{"plain": {}, "tiny": {Mode: CopyOnWrite, Workers: 3, tuning: tiny}})
+}
+
+func runScenarios(t *testing.T, newLake func(testing.TB) *testlake.Lake, variants map[string]Options) {
 	paths, err := filepath.Glob("../testdata/scenarios/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scenario files: %v", err)
 	}
 	for _, path := range paths {
 		for _, steps := range parseScenarios(t, path) {
-			// Neither the mode nor the shape of the work may change any outcome.
-			for variant, defaults := range map[string]Options{"plain": {}, "tiny": {Mode: CopyOnWrite, Workers: 3, tuning: tiny}} {
+			for variant, defaults := range variants {
 				t.Run(strings.TrimSuffix(filepath.Base(path), ".txt")+"/"+strings.Join(steps[0].args, "_")+"/"+variant, func(t *testing.T) {
 					t.Parallel()
-					s := &scenario{t: t, Lake: testlake.New(t), defaults: defaults, snapshots: map[string][]int64{}}
+					s := &scenario{t: t, Lake: newLake(t), defaults: defaults, snapshots: map[string][]int64{}}
 					for _, step := range steps {
 						if got := strings.TrimSpace(s.do(step)); !matches(step.want, got) {
 							t.Fatalf("%s:%d: %s\ngot:\n%s\nwant:\n%s", path, step.line, step.command, got, step.want)

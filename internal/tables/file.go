@@ -125,7 +125,7 @@ func (l *Layout) Values(partition [][]byte) (map[int]any, error) {
 			if err != nil {
 				return nil, fmt.Errorf("partition field %s: %w", field.Name, err)
 			}
-			values[field.FieldID] = literal.Any()
+			values[field.FieldID] = oneNaN(literal.Any())
 		}
 	}
 	return values, nil
@@ -136,7 +136,7 @@ func (l *Layout) Values(partition [][]byte) (map[int]any, error) {
 func (l *Layout) serialize(values map[int]any) (partition [][]byte, err error) {
 	for i, field := range l.Fields() {
 		var single []byte
-		switch v := values[field.FieldID].(type) {
+		switch v := oneNaN(values[field.FieldID]).(type) {
 		case nil:
 		case string:
 			single = append([]byte{}, v...)

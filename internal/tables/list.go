@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -19,6 +20,9 @@ import (
 // decodeFile fetches a metadata file and parses it, so that a failure to
 // fetch, which a retry may mend, is told from damage.
 func (t *Table) decodeFile(path string, parse func(content []byte) error) error {
+	if err := t.checkUnencrypted(); err != nil {
+		return err
+	}
 	content, err := storage.ReadFile(t.Store, path)
 	if err != nil {
 		return fmt.Errorf("table %s: %w", t.Name, err)
@@ -138,7 +142,7 @@ func (t *Table) Files(ctx context.Context, manifests []iceberg.ManifestFile, met
 func plainFile(entry iceberg.ManifestEntry, layout *Layout, metricsFor []int) (_ *File, err error) {
 	d := entry.DataFile()
 	f := &File{
-		Path: d.FilePath(), Format: d.FileFormat(), Content: d.ContentType(), Spec: layout.ID(),
+		Path: d.FilePath(), Format: iceberg.FileFormat(strings.ToUpper(string(d.FileFormat()))), Content: d.ContentType(), Spec: layout.ID(),
 		Snapshot: entry.SnapshotID(), Sequence: max(entry.SequenceNum(), 0), FirstRowID: d.FirstRowID(), EqualityIDs: d.EqualityFieldIDs(),
 	}
 	f.Rows, f.Size, f.Splits = d.Count(), d.FileSizeBytes(), d.SplitOffsets()

@@ -12,6 +12,9 @@ import (
 
 // Locations names a table's new files.
 func (t *Table) Locations() (table.LocationProvider, error) {
+	if err := t.checkUnencrypted(); err != nil {
+		return nil, err
+	}
 	location, properties := t.Location(), maps.Clone(t.Properties())
 	local := storage.IsLocal(location)
 	if local {

@@ -116,7 +116,7 @@ func (t *Table) planManifests(existing []iceberg.ManifestFile, change Change) (j
 	for _, g := range slices.SortedFunc(maps.Keys(old), func(a, b group) int { return (a.spec-b.spec)*2 + int(a.content-b.content) }) {
 		isSmall := func(m iceberg.ManifestFile) bool { return m.Length() < target/4 }
 		small := len(slices.DeleteFunc(slices.Clone(old[g]), func(m iceberg.ManifestFile) bool { return !isSmall(m) }))
-		merge := mayMerge && small >= mergeFrom && small+len(added[g]) > 1
+		merge := mayMerge && small >= mergeFrom && small+len(added[g]) > 1 && t.checkTransforms(g.spec) == nil
 		job, size := manifestJob{content: g.content, spec: g.spec, add: added[g]}, int64(0)
 		for _, m := range old[g] {
 			if !touched[m.FilePath()] && (!merge || !isSmall(m)) {
@@ -141,6 +141,9 @@ func (t *Table) writeManifest(path string, snapshot int64, job manifestJob, remo
 			err = fmt.Errorf("write a manifest of %s: %w", t.Name, err)
 		}
 	}()
+	if err := t.checkTransforms(job.spec); err != nil {
+		return nil, 0, err
+	}
 	layout, err := t.Layout(job.spec)
 	if err != nil {
 		return nil, 0, err

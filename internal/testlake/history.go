@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/apache/iceberg-go"
+	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 )
 
@@ -59,8 +59,13 @@ func (l *Lake) ExpireUnlinking(name string, snapshots ...int64) {
 // no update can reach. Numbers are json.Number.
 func (l *Lake) EditMetadata(name string, edit func(metadata map[string]any)) {
 	l.t.Helper()
-	path := strings.TrimPrefix(l.Table(name).MetadataLocation(), "file://")
-	content, err := os.ReadFile(path)
+	loaded := l.Table(name)
+	store, err := loaded.FS(l.t.Context())
+	l.check(err)
+	file, err := store.Open(loaded.MetadataLocation())
+	l.check(err)
+	defer file.Close()
+	content, err := io.ReadAll(file)
 	l.check(err)
 	var metadata map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(content))
@@ -69,7 +74,7 @@ func (l *Lake) EditMetadata(name string, edit func(metadata map[string]any)) {
 	edit(metadata)
 	content, err = json.Marshal(metadata)
 	l.check(err)
-	l.check(os.WriteFile(path, content, 0o666))
+	l.check(store.(iceio.WriteFileIO).WriteFile(loaded.MetadataLocation(), content))
 }
 
 // Compact rewrites the data files, a partition at a time, in a replace snapshot.

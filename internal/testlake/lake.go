@@ -44,6 +44,9 @@ func At(t testing.TB, dir string) *Lake {
 	return l
 }
 
+// Over returns a lake in any catalog. It has no Dir.
+func Over(t testing.TB, cat catalog.Catalog) *Lake { return &Lake{Catalog: cat, t: t} }
+
 func (l *Lake) check(err error) {
 	l.t.Helper()
 	if err != nil {
