@@ -20,6 +20,7 @@ func TestAdoptionNeverLowersTheWatermark(t *testing.T) {
 
 	options.Adopt = true
 	result := mustRun(t, l, options)
+	requireVerified(t, l, baseName)
 	if got := l.Table(baseName).Properties()[watermark.Property]; got != later || len(result.Holds) != 1 || result.Holds[0].Code != watermark.HeldLower {
 		t.Errorf("the watermark is %s, held by %v; want %s, held as lower", got, result.Holds, later)
 	}

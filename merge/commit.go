@@ -34,6 +34,7 @@ func (r *run) commit(ctx context.Context, p *plan, total *outcome) (err error) {
 	record.Stale, record.Late, record.Ties, record.Quarantined = total.Stale, total.Late, total.Ties, total.Quarantined
 	record.Untimed = r.after.Settings.Layout.Time == 0 && p.Published != noTime && len(total.Added)+len(total.Removed) > 0
 	record.Changed, record.Millis = state.Union(hours).Bounded(), time.Since(r.start).Milliseconds()
+	r.notePast(p, total.Ties)
 	snapshot, err := r.after.Commit(ctx, r.base, tables.Change{Add: total.Added, Remove: total.Removed}, record)
 	if err != nil {
 		return err

@@ -137,6 +137,7 @@ func TestBasesThatOthersWrote(t *testing.T) {
 					}
 					requireSameRows(t, l.Rows(baseName), spelled(l, rows))
 					requireSameRows(t, scanned(t, l, baseName), spelled(l, rows))
+					requireVerified(t, l, baseName)
 					requireTrueTotals(t, l)
 				}
 				check(events("u", 1, 1, 5)+events("d", 1, 3), Counts{Events: 3, Inserted: 1, Updated: 1, Deleted: 1}, dump(2, 4)+events("u", 1, 1, 5))

@@ -203,6 +203,9 @@ func (g *randomLog) merge(base *modelBase) {
 			want = append(want, spellRow(after.last[key], values, base.names))
 		}
 		requireSameRows(g.t, g.Rows(base.name, columns...), want)
+		if unchecked := requireVerified(g.t, g.Lake, base.name).Unchecked; len(unchecked) > 0 {
+			g.t.Fatalf("verify could not check %v", unchecked)
+		}
 		got := result.Counts
 		got.Ties, got.TiesUnchecked = 0, 0
 		if want := after.countsSince(before, events[from:]); got != want || result.Backlog != len(g.ends)-base.commits {

@@ -28,6 +28,8 @@ type scenario struct {
 	defaults Options
 	// snapshots has each table's snapshots in the order in which they appeared.
 	snapshots map[string][]int64
+	// tampered is set from another writer's delete in the base until a rescan.
+	tampered bool
 }
 
 func (s *scenario) do(step *step) string {
@@ -50,6 +52,7 @@ func (s *scenario) do(step *step) string {
 	case "overwrite":
 		s.Overwrite(name, s.toJSON(name, step.input))
 	case "delete":
+		s.tampered = name == baseName
 		column, value, _ := strings.Cut(rest[0], "=")
 		s.Delete(name, iceberg.EqualTo(iceberg.Reference(column), int64(s.number(value))))
 	case "compact":
@@ -202,6 +205,9 @@ func (s *scenario) merge(args []string) string {
 	}
 	if err != nil {
 		return s.describeError(err)
+	}
+	if s.tampered = s.tampered && !options.Rescan; !options.DryRun && !s.tampered {
+		requireVerified(s.t, s.Lake, baseName)
 	}
 	status := string(result.Status)
 	for _, count := range []struct {

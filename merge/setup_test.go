@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidemark/tidemark/changelog"
 	"github.com/tidemark/tidemark/internal/testlake"
+	"github.com/tidemark/tidemark/verify"
 )
 
 const (
@@ -39,6 +40,15 @@ func mustRun(t *testing.T, l *testlake.Lake, options Options) Result {
 		t.Fatal(err)
 	}
 	return result
+}
+
+func requireVerified(t *testing.T, l *testlake.Lake, base string) verify.Report {
+	t.Helper()
+	report, err := verify.Run(t.Context(), l.Catalog, verify.Options{Base: base})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
 }
 
 func requireSameRows(t *testing.T, got, want []string) {

@@ -51,6 +51,7 @@ func TestEveryTypeAsPayload(t *testing.T) {
 					options.Shape.IgnoreNulls = new(seq == 2)
 					mustRun(t, l, options)
 					requireSameRows(t, l.Rows(baseName), spelled(l, strings.Join(want, "")))
+					requireVerified(t, l, baseName)
 				}
 			})
 		}
@@ -84,6 +85,7 @@ func TestEveryTypeAsKeyOrderAndPartition(t *testing.T) {
 				options.PartitionBy = []string{"p", partitionings(typ, "k"), "none"}[run]
 				mustRun(t, l, options)
 				requireSameRows(t, l.Rows(baseName), spelled(l, want))
+				requireVerified(t, l, baseName)
 			}
 			// Rows are found under every spec, and tombstones by every type of key.
 			l.Append(logName, strings.ReplaceAll(want, `"op":"u"`, `"op":"d"`))
@@ -194,6 +196,7 @@ func TestTypesOfFormatVersion3(t *testing.T) {
 			l.Append(logName, `{"id":3,"seq":2,"op":"d"}`)
 			mustRun(t, l, options)
 			requireSameRows(t, scanned(t, l, baseName, "id", "v"), want)
+			requireVerified(t, l, baseName)
 			// iceberg-go reads shapes only from files that embed an Arrow schema, as its own do.
 			if value != point {
 				requireSameRows(t, l.Rows(baseName, "id", "v"), l.Rows(logName, "id", "v")[:2])
@@ -234,6 +237,7 @@ func TestDefaults(t *testing.T) {
 	addWithDefaults(baseName, "price", "decimal(9,2)", "1.25", "2.75")
 	options.Adopt, options.Mode = true, CopyOnWrite
 	mustRun(t, l, options)
+	requireVerified(t, l, baseName)
 	requireSameRows(t, l.Rows(baseName, "id", "since", "n", "price"), []string{
 		`{"id":1,"since":null,"n":7,"price":"1.25"}`, `{"id":2,"since":"2024-03-01","n":8,"price":"2.75"}`,
 	})

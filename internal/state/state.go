@@ -44,6 +44,7 @@ type State struct {
 	Holds      []watermark.Hold `json:"holds,omitempty"`
 	Tombstones *SideTable       `json:"tombstones,omitempty"`
 	Quarantine *Quarantine      `json:"quarantine,omitempty"`
+	Past       Past             `json:"past,omitzero"`
 }
 
 // Quarantine sums up the bad rows that wait for a person.
@@ -66,6 +67,7 @@ type Source struct {
 	RolledBack int64    `json:"rolled_back,omitempty"`
 	Accepted   int64    `json:"accepted,omitempty"`
 	Computed   Computed `json:"computed,omitzero"`
+	Intake
 }
 
 // Computed is a watermark that merges work out from a changelog's commits.

@@ -1,0 +1,30 @@
+package merge
+
+// notePast records what verify needs to know of this run once its snapshot,
+// and those that it read, have expired.
+func (r *run) notePast(p *plan, ties int64) {
+	past, settings := &r.after.Past, &r.after.Settings
+	if !r.before.Found && hasRows(r.base) {
+		past.Adopted = r.base.CurrentSnapshot().SnapshotID
+	}
+	reshaped := past.IsReshaped(settings)
+	past.Shape, past.Retention = settings.ShapeHash(), new(past.ShortestRetention(settings))
+	past.Reshaped, past.Rescanned, past.Tied = past.Reshaped || reshaped, past.Rescanned || p.Rescan, past.Tied || ties > 0
+	for i, f := range r.feeds {
+		intake := &r.after.Sources[i].Intake
+		if known := r.before.Source(f.Name); p.Rescan {
+			intake.ReshapedAt = nil
+		} else if reshaped && known != nil {
+			intake.ReshapedAt = new(known.Cursor.Sequence)
+		}
+		if intake.Head = 0; len(f.backlog.Left) > 0 {
+			intake.Head = f.CurrentSnapshot().SnapshotID
+		}
+	}
+	for _, piece := range p.Changes {
+		// Without sequence numbers a rescan cannot tell what is new. Counting too many is safe.
+		if piece.has(0) && piece.Retry == nil && (!piece.Replay || piece.Sequence == 0) {
+			r.after.Sources[piece.Feed].Records += piece.Rows
+		}
+	}
+}
