@@ -91,7 +91,7 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.demoCommand(), a.initCommand(), a.mergeCommand(), a.scanCommand(), a.schemaCommand(), a.quarantineCommand(),
 		a.appendCommand(), a.finalizeCommand(), a.adviseCommand(), a.waitCommand(), a.changedCommand(), a.watermarkCommand(),
-		a.verifyCommand(), a.versionCommand(),
+		a.verifyCommand(), a.maintainCommand(), a.versionCommand(),
 	}
 }
 

@@ -7,24 +7,37 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/tidemark/tidemark/internal/columns"
-	"github.com/tidemark/tidemark/internal/sink"
 	"github.com/tidemark/tidemark/internal/tables"
 )
 
 // WithLineage returns the fields that a table's data files hold: from format
 // version 3, its own and then the two of row lineage.
 func WithLineage(t *tables.Table) []iceberg.NestedField {
-	fields := t.CurrentSchema().Fields()
+	return Lineaged(t, t.CurrentSchema().Fields())
+}
+
+// Lineaged is WithLineage for the fields of any of the table's schemas.
+func Lineaged(t *tables.Table, fields []iceberg.NestedField) []iceberg.NestedField {
 	if t.Version() >= 3 {
 		fields = append(fields, iceberg.RowID(), iceberg.LastUpdatedSequenceNumber())
 	}
 	return fields
 }
 
+// Receiver takes the listed rows of a batch, or all for nil, as a sink's buffer does.
+type Receiver interface {
+	Add(ctx context.Context, batch []arrow.Array, rows []int32) error
+}
+
 // Copy adds the rows of a data file that are not deleted to a buffer for the
 // fields of WithLineage. Lineage that they inherited is written out.
-func (r *Reader) Copy(ctx context.Context, f *tables.File, deleted Rows, to *sink.Buffer, advance func(rows int64)) error {
-	return r.scan(ctx, f, WithLineage(r.table), deleted, func(first int64, arrays []arrow.Array, live []int32) error {
+func (r *Reader) Copy(ctx context.Context, f *tables.File, deleted Rows, to Receiver, advance func(rows int64)) error {
+	return r.CopyFields(ctx, f, WithLineage(r.table), deleted, to, advance)
+}
+
+// CopyFields is Copy for the fields of Lineaged.
+func (r *Reader) CopyFields(ctx context.Context, f *tables.File, fields []iceberg.NestedField, deleted Rows, to Receiver, advance func(rows int64)) error {
+	return r.scan(ctx, f, fields, deleted, func(first int64, arrays []arrow.Array, live []int32) error {
 		if n := len(arrays); r.table.Version() >= 3 && f.FirstRowID != nil {
 			arrays[n-2] = inherit(arrays[n-2], *f.FirstRowID+first, 1)
 			arrays[n-1] = inherit(arrays[n-1], f.Sequence, 0)

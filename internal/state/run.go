@@ -15,6 +15,7 @@ import (
 // The actions of a Run.
 const (
 	MergeAction      = "merge"
+	MaintainAction   = "maintain"
 	AcceptAction     = "accept-watermark"
 	ResetAction      = "reset-watermark"
 	WaiveAction      = "waive"

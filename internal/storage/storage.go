@@ -76,10 +76,13 @@ func (s *Store) Keep() {
 
 // Discard removes the files created since Keep. What it cannot remove is an
 // orphan that no snapshot names, so errors are dropped.
-func (s *Store) Discard(ctx context.Context) {
+func (s *Store) Discard(ctx context.Context) { s.DiscardExcept(ctx, nil) }
+
+// DiscardExcept is Discard for all but some files, which a later call may still remove.
+func (s *Store) DiscardExcept(ctx context.Context, spared map[string]bool) {
 	s.mu.Lock()
-	names := slices.Clone(s.created)
-	s.created = nil
+	names := slices.DeleteFunc(slices.Clone(s.created), func(name string) bool { return spared[name] })
+	s.created = slices.DeleteFunc(s.created, func(name string) bool { return !spared[name] })
 	s.mu.Unlock()
 	_ = parallel.Each(context.WithoutCancel(ctx), len(names), parallel.Requests, func(_ context.Context, i int) error {
 		_ = s.Remove(names[i])

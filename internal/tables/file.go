@@ -57,17 +57,20 @@ func (f *File) PartitionKey() string {
 	return string(key)
 }
 
-// Several vectors share one Puffin file.
-type identity struct {
+// Identity tells the files of a snapshot apart. Several vectors share one Puffin file.
+type Identity struct {
 	path   string
 	offset int64
 }
 
-func identify(d iceberg.DataFile) identity {
+// Identity returns the file's.
+func (f *File) Identity() Identity { return Identity{f.Path, f.Offset} }
+
+func identify(d iceberg.DataFile) Identity {
 	if offset := d.ContentOffset(); offset != nil {
-		return identity{d.FilePath(), *offset}
+		return Identity{d.FilePath(), *offset}
 	}
-	return identity{path: d.FilePath()}
+	return Identity{path: d.FilePath()}
 }
 
 // Layout is a partition spec with the types of its values.

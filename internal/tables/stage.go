@@ -24,6 +24,8 @@ type Change struct {
 	Rewrite bool
 	// MergeManifests merges small manifests however few they are.
 	MergeManifests bool
+	// ForgetRemoved rewrites the manifests that record an earlier snapshot's removals.
+	ForgetRemoved bool
 }
 
 // manifestJob is a manifest to write: new files, and the entries of old manifests.
@@ -57,9 +59,9 @@ func (t *Table) Stage(ctx context.Context, parent *table.Snapshot, change Change
 		return nil, err
 	}
 	jobs, kept := t.planManifests(existing, change)
-	remove := map[identity]bool{}
+	remove := map[Identity]bool{}
 	for _, f := range change.Remove {
-		remove[identity{f.Path, f.Offset}] = true
+		remove[f.Identity()] = true
 	}
 	written, removed, name := make([]iceberg.ManifestFile, len(jobs)), make([]int, len(jobs)), uuid.NewString()
 	err = parallel.Each(ctx, len(jobs), parallel.Requests, func(_ context.Context, i int) (err error) {
@@ -111,6 +113,7 @@ func (t *Table) planManifests(existing []iceberg.ManifestFile, change Change) (j
 		if m.HasAddedFiles() || m.HasExistingFiles() {
 			g := group{m.ManifestContent(), int(m.PartitionSpecID())}
 			old[g] = append(old[g], m)
+			touched[m.FilePath()] = touched[m.FilePath()] || change.ForgetRemoved && m.DeletedDataFiles() > 0
 		}
 	}
 	for _, g := range slices.SortedFunc(maps.Keys(old), func(a, b group) int { return (a.spec-b.spec)*2 + int(a.content-b.content) }) {
@@ -135,7 +138,18 @@ func (t *Table) planManifests(existing []iceberg.ManifestFile, change Change) (j
 	return jobs, kept
 }
 
-func (t *Table) writeManifest(path string, snapshot int64, job manifestJob, remove map[identity]bool) (_ iceberg.ManifestFile, removed int, err error) {
+// Foresee returns how many manifests a change of no files leaves of some, and whether it gains anything.
+func (t *Table) Foresee(existing []iceberg.ManifestFile, change Change) (count int, gains bool) {
+	jobs, kept := t.planManifests(existing, change)
+	for _, m := range existing {
+		if gains = gains || change.ForgetRemoved && m.DeletedDataFiles() > 0; m.HasAddedFiles() || m.HasExistingFiles() {
+			count++
+		}
+	}
+	return len(jobs) + len(kept), gains || len(jobs)+len(kept) < count
+}
+
+func (t *Table) writeManifest(path string, snapshot int64, job manifestJob, remove map[Identity]bool) (_ iceberg.ManifestFile, removed int, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("write a manifest of %s: %w", t.Name, err)

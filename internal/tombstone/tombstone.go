@@ -28,6 +28,9 @@ var Fields = []iceberg.NestedField{
 	{ID: 3, Name: "merged_at", Type: iceberg.PrimitiveTypes.TimestampTz, Required: true},
 }
 
+// A file of so many tombstones is not rewritten for its size.
+const largest = 1 << 20
+
 // BoundsFor lists the fields whose bounds a run needs.
 var BoundsFor = []int{1, 3}
 
@@ -58,7 +61,7 @@ func Split(files []*tables.File, before time.Time) (live, expired []*tables.File
 // ToFold picks small files to rewrite as one, once there are many. Files grow
 // in tiers, so each tombstone is rewritten only a few times.
 func ToFold(live []*tables.File) []*tables.File {
-	const fanIn, largest = 8, 1 << 20
+	const fanIn = 8
 	for from, to := int64(0), int64(1<<12); to <= largest; from, to = to, to*16 {
 		tier := slices.DeleteFunc(slices.Clone(live), func(f *tables.File) bool { return f.Rows < from || f.Rows >= to })
 		if len(tier) >= fanIn {
