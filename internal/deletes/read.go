@@ -128,7 +128,9 @@ func (r *Reader) readVector(f *tables.File, add func(int64)) error {
 	}
 	defer file.Close() //nolint:errcheck // it was only read
 	blob := make([]byte, f.Length)
-	if n, err := file.ReadAt(blob, f.Offset); n < len(blob) {
+	if n, err := file.ReadAt(blob, f.Offset); n < len(blob) && storage.IsShort(err) {
+		return fault.Attentionf("table %s: %s is shorter than its manifest records; restore the file", r.table.Name, f.Path)
+	} else if n < len(blob) {
 		return fmt.Errorf("read %s: %w", f.Path, err)
 	}
 	vector, err := dv.DeserializeDV(blob, f.Rows)

@@ -2,8 +2,6 @@ package parquetio
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"slices"
 	"sync"
 
@@ -60,7 +58,7 @@ func (s *source) readInto(data []byte, offset int64) error {
 	switch {
 	case n == len(data):
 		return nil
-	case !s.remote && errors.Is(err, io.EOF):
+	case storage.IsShort(err):
 		return corrupt("it is shorter than the %d bytes that its table records", s.size)
 	}
 	return err

@@ -62,7 +62,10 @@ func CreateSide(ctx context.Context, base *tables.Table, namespace, purpose stri
 			"comment": fmt.Sprintf("The %s of %s, kept by tidemark. Do not change it or remove its tags.", purpose, base.Name),
 		})
 	}
-	return &Side{Table: t}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Side{Table: t}, nil
 }
 
 // Commit adds a tagged snapshot on top of the named one, whatever the side

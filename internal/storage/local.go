@@ -1,14 +1,16 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	iceio "github.com/apache/iceberg-go/io"
 )
@@ -18,15 +20,36 @@ import (
 func init() {
 	for _, scheme := range []string{"file", ""} {
 		iceio.Unregister(scheme)
-		iceio.Register(scheme, func(context.Context, *url.URL, map[string]string) (iceio.IO, error) {
+		iceio.Register(scheme, func(ctx context.Context, location *url.URL, _ map[string]string) (iceio.IO, error) {
+			if opened, ok := ctx.Value(openedKey{}).(*string); ok {
+				*opened = location.String()
+			}
 			return Local{}, nil
 		})
 	}
 }
 
+type openedKey struct{}
+
+// Watch returns a context under which a catalog notes the local metadata file
+// that it reads. Its own errors leave that out.
+func Watch(ctx context.Context, location *string) context.Context {
+	return context.WithValue(ctx, openedKey{}, location)
+}
+
 // Local is the local file system. Unlike iceberg-go's, it syncs what it
 // writes, and takes paths literally, as PyIceberg and Java do.
-type Local struct{}
+type Local struct {
+	// Disk defaults to the operating system's.
+	Disk Disk
+}
+
+func (l Local) disk() Disk {
+	if l.Disk == nil {
+		return system{}
+	}
+	return l.Disk
+}
 
 // IsLocal reports whether location is on the local file system.
 func IsLocal(location string) bool {
@@ -47,13 +70,13 @@ var escaper = strings.NewReplacer("%", "%25", "#", "%23", "?", "%3F")
 func Escape(location string) string { return escaper.Replace(location) }
 
 // Open opens a file for reading.
-func (Local) Open(name string) (iceio.File, error) {
+func (l Local) Open(name string) (iceio.File, error) {
 	path := LocalPath(name)
-	file, err := os.Open(path)
+	file, err := l.disk().Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Other programs built on iceberg-go store the file under its decoded name.
 		if decoded, decodeErr := url.PathUnescape(path); decodeErr == nil && decoded != path {
-			if file, err := os.Open(decoded); err == nil {
+			if file, err := l.disk().Open(decoded); err == nil {
 				return file, nil
 			}
 		}
@@ -65,19 +88,19 @@ func (Local) Open(name string) (iceio.File, error) {
 }
 
 // Remove deletes a file.
-func (Local) Remove(name string) error { return os.Remove(LocalPath(name)) }
+func (l Local) Remove(name string) error { return l.disk().Remove(LocalPath(name)) }
 
 // Create opens a file for writing. It is durable once Close returns.
-func (Local) Create(name string) (iceio.FileWriter, error) {
+func (l Local) Create(name string) (iceio.FileWriter, error) {
 	path := LocalPath(name)
-	if err := makeDir(filepath.Dir(path)); err != nil {
-		return nil, err
+	if err := l.MakeDir(filepath.Dir(path)); err != nil {
+		return nil, explain(err)
 	}
-	file, err := os.Create(path)
+	file, err := l.disk().Create(path)
 	if err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
-	return &syncedFile{file: file}, nil
+	return &syncedFile{local: l, path: path, file: file}, nil
 }
 
 // WriteFile writes a whole file durably.
@@ -87,19 +110,31 @@ func (l Local) WriteFile(name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Close())
+	return cmp.Or(err, file.Close())
 }
 
 // WalkDir lists the files under root, named with root's own prefix.
-func (Local) WalkDir(root string, visit fs.WalkDirFunc) error {
+func (l Local) WalkDir(root string, visit fs.WalkDirFunc) error {
 	dir := filepath.Clean(LocalPath(root))
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	return l.disk().WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		return visit(strings.TrimSuffix(root, "/")+filepath.ToSlash(strings.TrimPrefix(path, dir)), entry, err)
 	})
 }
 
+// IsFull reports whether err says that a disk or a quota has no room.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+func explain(err error) error {
+	if IsFull(err) {
+		return fmt.Errorf("%w; free some space and run again", err)
+	}
+	return err
+}
+
 type syncedFile struct {
-	file    *os.File
+	local   Local
+	path    string
+	file    Handle
 	written int64
 }
 
@@ -107,52 +142,52 @@ func (f *syncedFile) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	startWriteback(f.file, f.written, int64(n))
 	f.written += int64(n)
-	return n, err
+	return n, explain(err)
 }
 
 func (f *syncedFile) ReadFrom(r io.Reader) (int64, error) { return io.Copy(struct{ io.Writer }{f}, r) }
 
 func (f *syncedFile) Close() error {
-	if err := errors.Join(f.file.Sync(), f.file.Close()); err != nil {
-		return err
+	if err := cmp.Or(f.file.Sync(), f.file.Close()); err != nil {
+		return explain(err)
 	}
-	return syncDir(filepath.Dir(f.file.Name()))
+	return explain(f.local.syncDir(filepath.Dir(f.path)))
 }
 
-// makeDir creates dir and its parents, and syncs each new entry.
-func makeDir(dir string) error {
-	if _, err := os.Stat(dir); err == nil {
-		return nil
-	}
+// MakeDir creates a folder and its parents, durably. Nothing goes into a folder
+// before its entry is synced, so only an empty one can be in doubt: its maker
+// may have been killed in between.
+func (l Local) MakeDir(dir string) error {
 	parent := filepath.Dir(dir)
-	if parent != dir {
-		if err := makeDir(parent); err != nil {
-			return err
-		}
-	}
-	if err := makeEntry(dir); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(parent)
-}
-
-// makeEntry creates one folder. iceberg-go's catalogs record a warehouse in
-// "my lake" as "my%20lake", and readers take that literally, so such a name
-// becomes a link to the folder that was meant.
-func makeEntry(dir string) error {
-	name := filepath.Base(dir)
-	if meant, err := url.PathUnescape(name); err == nil && meant != name && meant == filepath.Base(meant) && filepath.IsLocal(meant) {
-		if info, err := os.Stat(filepath.Join(filepath.Dir(dir), meant)); err == nil && info.IsDir() && os.Symlink(meant, dir) == nil {
+	folder, err := l.disk().Open(dir)
+	if err == nil {
+		names, _ := folder.Readdirnames(1)
+		_ = folder.Close()
+		if len(names) > 0 {
 			return nil
 		}
+		// Under a parent that we may not read, someone else made it.
+		if err := l.syncDir(parent); !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		return nil
 	}
-	return os.Mkdir(dir, 0o777)
+	if parent == dir || !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := l.MakeDir(parent); err != nil {
+		return err
+	}
+	if err := l.disk().Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return l.syncDir(parent)
 }
 
-func syncDir(path string) error {
-	dir, err := os.Open(path)
+func (l Local) syncDir(path string) error {
+	dir, err := l.disk().Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return cmp.Or(dir.Sync(), dir.Close())
 }

@@ -3,8 +3,10 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"strings"
 
 	iceio "github.com/apache/iceberg-go/io"
@@ -50,15 +52,36 @@ type object struct {
 	key    string
 }
 
-func (o object) ReadAt(p []byte, offset int64) (int, error) {
-	r, err := o.bucket.NewRangeReader(o.ctx, o.key, offset, int64(len(p)), nil)
-	if gcerrors.Code(err) == gcerrors.NotFound {
-		return 0, errors.Join(fs.ErrNotExist, err)
-	} else if err != nil {
-		return 0, err
+// bodyTries is how often a download may break off. The stores' clients retry
+// a request, but not a reply that has begun.
+const bodyTries = 3
+
+// ReadAt returns a bare io.EOF if the object is too short, as a file does.
+func (o object) ReadAt(p []byte, offset int64) (n int, err error) {
+	for range bodyTries {
+		var r *blob.Reader
+		var reply interface{ HTTPStatusCode() int }
+		switch r, err = o.bucket.NewRangeReader(o.ctx, o.key, offset+int64(n), int64(len(p)-n), nil); {
+		case gcerrors.Code(err) == gcerrors.NotFound:
+			return n, errors.Join(fs.ErrNotExist, err)
+		case errors.As(err, &reply) && reply.HTTPStatusCode() == http.StatusRequestedRangeNotSatisfiable:
+			return n, io.EOF
+		case err != nil:
+			return n, err
+		}
+		var more int
+		more, err = io.ReadFull(r, p[n:])
+		_ = r.Close()
+		if n += more; err == nil {
+			return n, nil
+		} else if offset+int64(n) == r.Size() {
+			return n, io.EOF
+		}
 	}
-	n, err := io.ReadFull(r, p)
-	return n, errors.Join(err, r.Close())
+	return n, fmt.Errorf("the download kept breaking off: %w", err)
 }
+
+// IsShort reports whether a ReadAt ran into the end of the file. A broken connection's error may wrap io.EOF.
+func IsShort(err error) bool { return err == io.EOF } //nolint:errorlint // see above
 
 func (object) Close() error { return nil }

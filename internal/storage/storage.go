@@ -3,8 +3,8 @@
 package storage
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -61,7 +61,7 @@ func (s *Store) WriteFile(name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = cmp.Or(err, file.Close()); err != nil {
 		return fmt.Errorf("write %s: %w", name, err)
 	}
 	return nil
@@ -91,15 +91,16 @@ func (s *Store) DiscardExcept(ctx context.Context, spared map[string]bool) {
 }
 
 // ReadFile reads a whole file.
-func ReadFile(fs iceio.IO, name string) ([]byte, error) {
-	file, err := fs.Open(name)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", name, err)
+func ReadFile(fs iceio.IO, name string) (content []byte, err error) {
+	for range bodyTries {
+		var file iceio.File
+		if file, err = fs.Open(name); err != nil {
+			break
+		}
+		content, err = io.ReadAll(file)
+		if _ = file.Close(); err == nil {
+			return content, nil
+		}
 	}
-	defer file.Close()
-	content, err := io.ReadAll(file)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", name, err)
-	}
-	return content, nil
+	return nil, fmt.Errorf("read %s: %w", name, err)
 }

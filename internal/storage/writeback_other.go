@@ -2,6 +2,4 @@
 
 package storage
 
-import "os"
-
-func startWriteback(*os.File, int64, int64) {}
+func startWriteback(Handle, int64, int64) {}

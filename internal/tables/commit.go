@@ -11,6 +11,9 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/tidemark/tidemark/internal/fault"
+	"github.com/tidemark/tidemark/internal/storage"
 )
 
 var (
@@ -21,8 +24,9 @@ var (
 )
 
 const (
-	commitTries   = 4
-	commitTimeout = 2 * time.Minute
+	refusedTries    = 4
+	unansweredTries = 8
+	commitTimeout   = 2 * time.Minute
 )
 
 // Commit stages a change on the current snapshot and publishes it, with some
@@ -55,8 +59,14 @@ func (t *Table) Publish(ctx context.Context, s *table.Snapshot, more ...table.Up
 	defer cancel()
 	ident, _ := Identifier(t.Name)
 	var err error
-	refusedEveryTime := true
-	for try := range commitTries {
+	// Once a try has gone unanswered it may land at any time, whatever is said of later ones.
+	inDoubt := false
+	defer func() {
+		if inDoubt {
+			t.Store.Keep()
+		}
+	}()
+	for try := 0; try < refusedTries || inDoubt && try < unansweredTries; try++ {
 		if try > 0 && Backoff(ctx, try) != nil {
 			break
 		}
@@ -64,34 +74,40 @@ func (t *Table) Publish(ctx context.Context, s *table.Snapshot, more ...table.Up
 			t.Store.Keep()
 			return nil
 		}
-		refusedEveryTime = refusedEveryTime && isRefusal(err)
+		inDoubt = inDoubt || !isRefusal(err) && !isRejection(err)
 		fresh, loadErr := Load(sent, t.catalog, t.Name)
-		if loadErr != nil {
-			// An earlier try may have landed and caused this refusal.
-			refusedEveryTime = false
-			continue
-		}
-		if fresh.SnapshotByID(s.SnapshotID) != nil {
+		switch {
+		case loadErr != nil:
+			// A client that resends by itself may have been refused because its first try landed.
+			inDoubt = inDoubt || isRefusal(err)
+		case fresh.SnapshotByID(s.SnapshotID) != nil:
 			t.Store.Keep()
 			return nil
-		}
-		overtaken := s.SequenceNumber > 0 && fresh.LastSequenceNumber() >= s.SequenceNumber
-		if overtaken || slices.ContainsFunc(guard, func(r table.Requirement) bool { return r.Validate(fresh.Metadata) != nil }) {
-			if !refusedEveryTime {
-				t.Store.Keep()
-			}
+		case s.SequenceNumber > 0 && fresh.LastSequenceNumber() >= s.SequenceNumber, fresh.Version() > t.Version(),
+			slices.ContainsFunc(guard, func(r table.Requirement) bool { return r.Validate(fresh.Metadata) != nil }):
 			return fmt.Errorf("commit to %s: %w", t.Name, ErrConflict)
 		}
+		if isRejection(err) {
+			break
+		}
 	}
-	if refusedEveryTime {
-		return fmt.Errorf("commit to %s: %w: %w", t.Name, ErrConflict, err)
+	switch {
+	case inDoubt:
+		return fmt.Errorf("commit to %s: %w (%w); running again is safe", t.Name, ErrCommitUnknown, err)
+	case isRejection(err):
+		return fmt.Errorf("commit to %s: %w", t.Name, err)
 	}
-	t.Store.Keep()
-	return fmt.Errorf("commit to %s: %w (%w); running again is safe", t.Name, ErrCommitUnknown, err)
+	return fmt.Errorf("commit to %s: %w: %w", t.Name, ErrConflict, err)
 }
 
+// isRefusal reports whether the catalog said that a requirement failed.
 func isRefusal(err error) bool {
 	return errors.Is(err, table.ErrCommitFailed) || strings.Contains(err.Error(), "requirement failed")
+}
+
+// isRejection reports whether a request did nothing, for a reason that sending it again will not mend.
+func isRejection(err error) bool {
+	return errors.Is(err, fault.ErrConfig) || errors.Is(err, fault.ErrAttention) || IsMissing(err) || storage.IsFull(err)
 }
 
 func (t *Table) guard() []table.Requirement {
@@ -106,6 +122,9 @@ func (t *Table) guard() []table.Requirement {
 	}
 	if len(t.pending) > 0 {
 		guard = append(guard, table.AssertLastAssignedFieldID(t.loaded.LastColumnID()), table.AssertDefaultSpecID(t.loaded.DefaultPartitionSpec()))
+	}
+	if last := t.loaded.LastPartitionSpecID(); last != nil && len(t.PartitionSpecs()) > len(t.loaded.PartitionSpecs()) {
+		guard = append(guard, table.AssertLastAssignedPartitionID(*last))
 	}
 	return guard
 }

@@ -48,9 +48,12 @@ func Load(ctx context.Context, cat catalog.Catalog, name string) (_ *Table, err 
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := cat.LoadTable(ctx, ident)
+	location := "its current metadata file"
+	loaded, err := cat.LoadTable(storage.Watch(ctx, &location), ident)
 	if IsMissing(err) {
 		return nil, fault.Configf("%s: %w; check the name, --catalog and --catalog-name", name, catalog.ErrNoSuchTable)
+	} else if errors.Is(err, table.ErrInvalidMetadata) {
+		return nil, fault.Attentionf("table %s: %s is damaged: %w; restore the file", name, location, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("load table %s: %w", name, err)
 	}
@@ -84,16 +87,20 @@ func Create(ctx context.Context, cat catalog.Catalog, name string, schema *icebe
 		return nil, err
 	}
 	namespace := catalog.NamespaceFromIdent(ident)
-	var namespaceErr error
-	if exists, err := cat.CheckNamespaceExists(ctx, namespace); err == nil && !exists {
-		namespaceErr = cat.CreateNamespace(ctx, namespace, nil)
+	for try := 1; ; try++ {
+		var namespaceErr error
+		if exists, err := cat.CheckNamespaceExists(ctx, namespace); err == nil && !exists {
+			namespaceErr = cat.CreateNamespace(ctx, namespace, nil)
+		}
+		_, createErr := cat.CreateTable(ctx, ident, schema, catalog.WithPartitionSpec(&spec), catalog.WithProperties(properties))
+		created, err := Load(ctx, cat, name)
+		if err == nil || createErr == nil {
+			return created, err
+		}
+		if try == refusedTries || Backoff(ctx, try+1) != nil {
+			return nil, fmt.Errorf("create table %s: %w", name, errors.Join(namespaceErr, createErr))
+		}
 	}
-	_, createErr := cat.CreateTable(ctx, ident, schema, catalog.WithPartitionSpec(&spec), catalog.WithProperties(properties))
-	created, err := Load(ctx, cat, name)
-	if err != nil && createErr != nil {
-		return nil, fmt.Errorf("create table %s: %w", name, errors.Join(namespaceErr, createErr))
-	}
-	return created, err
 }
 
 // Catalog returns the catalog that the table came from.
