@@ -18,7 +18,6 @@ import (
 	"github.com/apache/iceberg-go/catalog"
 	_ "github.com/apache/iceberg-go/catalog/glue" // registers the catalog
 	_ "github.com/apache/iceberg-go/catalog/hive" // registers the catalog
-	_ "github.com/apache/iceberg-go/catalog/rest" // registers the catalog
 	_ "github.com/apache/iceberg-go/catalog/sql"  // registers the catalog
 	_ "github.com/apache/iceberg-go/io/gocloud"   // registers S3, GCS and Azure
 	_ "github.com/jackc/pgx/v5/stdlib"            // registers the driver
@@ -52,7 +51,11 @@ func Open(ctx context.Context, config Config) (catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened, err := catalog.Load(ctx, cmp.Or(config.Name, "default"), properties)
+	load := catalog.Load
+	if properties["type"] == "rest" {
+		load = openREST
+	}
+	opened, err := load(ctx, cmp.Or(config.Name, "default"), properties)
 	if err != nil {
 		return nil, redact.For(config.URI, config.Properties).Error(fmt.Errorf("open the catalog %s: %w", cmp.Or(config.URI, properties["uri"]), err))
 	}
@@ -68,6 +71,9 @@ func Close(cat catalog.Catalog) error {
 }
 
 func (c Config) properties() (_ iceberg.Properties, err error) {
+	if redact.InURL(c.Warehouse) {
+		return nil, fault.Configf("--warehouse holds a credential, which would be stored in every table's metadata; pass it with --catalog-property or in the environment")
+	}
 	if c.URI == "" {
 		if c.Warehouse = cmp.Or(c.Warehouse, DefaultWarehouse); !storage.IsLocal(c.Warehouse) {
 			return nil, fault.Configf("the warehouse %s is not local, so it needs a --catalog", c.Warehouse)
@@ -99,7 +105,7 @@ func (c Config) properties() (_ iceberg.Properties, err error) {
 		var path string
 		// The local store links an encoded name to its folder, if that exists.
 		if path, err = filepath.Abs(storage.LocalPath(p["warehouse"])); err == nil && (&url.URL{Path: path}).EscapedPath() != path {
-			err = os.MkdirAll(path, 0o777)
+			err = storage.Local{}.MakeDir(path)
 		}
 		p["warehouse"] = "file://" + storage.Escape(filepath.ToSlash(path))
 	}
@@ -123,11 +129,12 @@ func sqlite(path string, p iceberg.Properties) (err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := (storage.Local{}).MakeDir(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("create the catalog's folder: %w", err)
 	}
 	// Transactions that take the write lock at once wait their turn instead of failing.
-	p["uri"] = (&url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(30000)&_txlock=immediate"}).String()
+	// Below synchronous(extra), a power cut can undo a commit that was reported.
+	p["uri"] = (&url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(30000)&_pragma=synchronous(extra)&_txlock=immediate"}).String()
 	p["type"], p["sql.driver"], p["sql.dialect"], p["warehouse"] = "sql", "sqlite", "sqlite", cmp.Or(p["warehouse"], filepath.Dir(path))
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/internal/cdc"
 	"github.com/tidemark/tidemark/internal/fault"
 	"github.com/tidemark/tidemark/internal/memlimit"
+	"github.com/tidemark/tidemark/internal/redact"
 	"github.com/tidemark/tidemark/internal/tables"
 	"github.com/tidemark/tidemark/watermark"
 )
@@ -188,6 +189,7 @@ func (o Options) checked() (Options, error) {
 	check(o.MemoryLimit == 0 || o.MemoryLimit >= leastMemory, "--memory-limit must be at least 64MiB")
 	for key := range o.TableProperties {
 		check(!isOwnProperty(key), "--table-property: %s is not for setting by hand", key)
+		check(!redact.IsCredential(key), "--table-property: %s would be stored for every reader to see; pass it with --catalog-property", key)
 	}
 
 	if o.MemoryLimit == 0 {

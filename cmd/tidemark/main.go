@@ -25,6 +25,10 @@ const (
 var errNotYet = errors.New("not yet")
 
 func main() {
+	// The AWS SDK's 3 tries are too few for a run of thousands of requests, and iceberg-go has no property for them.
+	if os.Getenv("AWS_MAX_ATTEMPTS") == "" {
+		_ = os.Setenv("AWS_MAX_ATTEMPTS", "6")
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal gets the default treatment, and ends the process at once.
 	context.AfterFunc(ctx, stop)

@@ -3,15 +3,25 @@ package redact
 
 import (
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-const mask = "***"
+const (
+	mask = "***"
+	// Hiding a very short value would garble every message, and protect little.
+	shortest = 6
+)
 
 var (
-	secretKey = regexp.MustCompile(`(?i)secret|password|token|credential|authorization|key-id|[.-]key$|connection-string|jsonkey`)
+	secretKey = regexp.MustCompile(`(?i)secret|password|token|credential|authorization|key-id|[._-]key$|connection-string|jsonkey`)
+	ofClient  = regexp.MustCompile(`(?i)^((s3|gcs|adls|glue|rest|header|client|fs)\.|(token|credential|password)$)`)
+	variables = []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET", "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "PGPASSWORD"}
+	// A property in the wrong place or form, as a usage error quotes it.
+	quoted = regexp.MustCompile(`"([\w.-]+)([=:])[^"]+"`)
 	// A password in a URI, and the signatures of presigned URLs.
 	inURI   = regexp.MustCompile(`(://[^/:@\s]*:)(\S+)(@)`)
 	inQuery = regexp.MustCompile(`(?i)([?& ](?:password|sig|token|access_token|x-amz-signature|x-amz-credential|x-amz-security-token|x-goog-signature)=)([^&\s"]+)()`)
@@ -23,7 +33,13 @@ type Secrets []string
 // IsSecret reports whether a property's name says that it holds a credential.
 func IsSecret(key string) bool { return secretKey.MatchString(key) }
 
-// For collects the secrets in a catalog's URI and properties.
+// IsCredential is IsSecret for a table's property, whose name may hold that of a column.
+func IsCredential(key string) bool { return ofClient.MatchString(key) && IsSecret(key) }
+
+// InURL reports whether a location holds a password or a signature.
+func InURL(location string) bool { return inURI.MatchString(location) || inQuery.MatchString(location) }
+
+// For collects the secrets in a catalog's URI and properties, and in the environment.
 func For(uri string, properties map[string]string) (s Secrets) {
 	for _, pattern := range []*regexp.Regexp{inURI, inQuery} {
 		for _, match := range pattern.FindAllStringSubmatch(uri, -1) {
@@ -31,23 +47,53 @@ func For(uri string, properties map[string]string) (s Secrets) {
 			s = append(s, match[2], decoded)
 		}
 	}
+	for _, name := range variables {
+		s = append(s, os.Getenv(name))
+	}
 	for key, value := range properties {
 		if IsSecret(key) {
 			_, afterID, _ := strings.Cut(value, ":")
-			s = append(s, value, afterID, strings.TrimPrefix(value, "Bearer "))
+			s = append(s, value, afterID, url.QueryEscape(afterID), strings.TrimPrefix(value, "Bearer "))
 		}
 	}
-	// Hiding a very short value would garble every message, and protect little.
-	s = slices.DeleteFunc(s, func(value string) bool { return len(value) < 6 })
+	s = slices.DeleteFunc(s, func(value string) bool { return len(value) < shortest })
 	slices.SortFunc(s, func(a, b string) int { return len(b) - len(a) })
 	return s
 }
 
+// learned are the latest secrets that catalogs have handed to this process.
+var learned struct {
+	sync.Mutex
+	secrets Secrets
+}
+
+const mostLearned = 1024
+
+// Learn makes every Text hide the secrets among some properties.
+func Learn(properties map[string]string) {
+	learned.Lock()
+	defer learned.Unlock()
+	for key, value := range properties {
+		if IsSecret(key) && !strings.Contains(key, "expires") && len(value) >= shortest && !slices.Contains(learned.secrets, value) {
+			learned.secrets = append(learned.secrets[max(len(learned.secrets)+1-mostLearned, 0):], value)
+		}
+	}
+}
+
 // Text hides the secrets, and whatever looks like one in a URL.
 func (s Secrets) Text(text string) string {
+	learned.Lock()
+	s = slices.Concat(s, learned.secrets)
+	learned.Unlock()
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, mask)
 	}
+	text = quoted.ReplaceAllStringFunc(text, func(argument string) string {
+		if parts := quoted.FindStringSubmatch(argument); IsCredential(parts[1]) {
+			return `"` + parts[1] + parts[2] + mask + `"`
+		}
+		return argument
+	})
 	return inQuery.ReplaceAllString(inURI.ReplaceAllString(text, "${1}"+mask+"${3}"), "${1}"+mask)
 }
 
