@@ -1,0 +1,153 @@
+package simulation
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tidemark/tidemark/basetable"
+	"github.com/tidemark/tidemark/merge"
+)
+
+var compared = []string{"id", "seq", "value"}
+
+func (w *world) open(v version) *basetable.Table {
+	base, err := basetable.Open(w.t.Context(), frozen{client{process: w.outsider}, baseName, v}, baseName)
+	w.ok(err)
+	return base
+}
+
+// check brings the model up to date with the commits that have landed, and
+// compares the lake with it. It runs after every step.
+func (w *world) check() {
+	for _, c := range w.unchecked {
+		if c.table != logName && c.table != baseName || w.truths[c.head()] != nil {
+			continue
+		}
+		t := *w.truths[parentOf(c.CurrentSnapshot())]
+		if t.seen = false; c.by.effect != nil {
+			c.by.effect(&t, c)
+		}
+		w.truths[c.head()] = &t
+		c.by.added++
+	}
+	w.unchecked = nil
+	if w.disk.shrunk {
+		w.checkFiles()
+	}
+	if w.tables[baseName].head() == 0 {
+		return
+	}
+	base, t := w.open(w.tables[baseName]), w.truth(baseName)
+	w.require(!base.State().Watermark.After(t.mark), "a sensor sees the watermark %v, and the rows have %v", base.State().Watermark, t.mark)
+	if !t.seen {
+		t.seen = true
+		w.checkRows(t, w.scan(base))
+	}
+}
+
+func (w *world) scan(base *basetable.Table) (rows []string) {
+	scan, err := base.Scan(basetable.ScanOptions{Columns: compared})
+	w.ok(err)
+	for batch, err := range scan.Batches(w.t.Context()) {
+		w.ok(err)
+		rows = append(rows, w.lake.JSON(batch)...)
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+func (w *world) checkRows(t *truth, got []string) {
+	want := w.rows(t, got)
+	w.require(slices.Equal(got, want), "the base has the rows\n%s\nand the events %s give\n%s", got, w.describe(t.events), want)
+}
+
+// checkQuarantine requires every bad event that was merged to be on record.
+func (w *world) checkQuarantine() {
+	rows, err := w.open(w.tables[baseName]).Quarantined(w.t.Context())
+	w.ok(err)
+	for seq := range w.truth(baseName).events {
+		kept := slices.ContainsFunc(rows, func(row basetable.BadRow) bool { return strings.Contains(row.Record, w.events[seq].value()) })
+		w.require(kept == (w.events[seq].op == bad), "event %d has the op %s, and being in quarantine is %t", seq, w.events[seq].op, kept)
+	}
+}
+
+// reference is a file that a snapshot needs. Its size is 0 if unknown.
+type reference struct {
+	location string
+	size     int64
+}
+
+func (w *world) content(r reference) []byte {
+	n := w.disk.find(r.location)
+	if n == nil || n.Size() == 0 || n.Size() != r.size && r.size != 0 {
+		w.require(false, "%s is committed, and is gone or cut short", r.location)
+	}
+	return n.data
+}
+
+// needs lists a snapshot's files. They never change, so each is decoded once.
+func (w *world) needs(s table.Snapshot) []reference {
+	if w.listed[s.ManifestList] != nil {
+		return w.listed[s.ManifestList]
+	}
+	all := []reference{{location: s.ManifestList}}
+	manifests, err := iceberg.ReadManifestList(bytes.NewReader(w.content(all[0])))
+	w.ok(err)
+	for _, m := range manifests {
+		if w.listed[m.FilePath()] == nil {
+			files := []reference{{m.FilePath(), m.Length()}}
+			entries, err := iceberg.ReadManifest(m, bytes.NewReader(w.content(files[0])), true)
+			w.ok(err)
+			for _, entry := range entries {
+				files = append(files, reference{entry.DataFile().FilePath(), entry.DataFile().FileSizeBytes()})
+			}
+			w.listed[m.FilePath()] = files
+		}
+		all = append(all, w.listed[m.FilePath()]...)
+	}
+	w.listed[s.ManifestList] = all
+	return all
+}
+
+// checkFiles requires every file of every snapshot of every table to be whole.
+func (w *world) checkFiles() {
+	for v := range maps.Values(w.tables) {
+		w.content(reference{location: v.location})
+		for _, s := range v.Snapshots() {
+			for _, r := range w.needs(s) {
+				w.content(r)
+			}
+		}
+	}
+}
+
+// judge checks what a process said when it ended.
+func (p *process) judge() {
+	// A commit that lost its reply, and expired during a pause, cannot be found again.
+	p.require(!p.once || p.added <= 1 || p.paused, "%s committed %d times", p.name, p.added)
+	switch err := p.err; {
+	case p.dead:
+	case err == nil:
+		if p.done != nil {
+			p.done(p)
+		}
+	case errors.Is(err, merge.ErrNeedsAttention) || errors.Is(err, merge.ErrConfig):
+		p.require(p.stops != nil && p.stops(p), "%s asks for a person without cause: %v", p.name, err)
+	case errors.Is(err, syscall.ENOSPC):
+		p.require(strings.Contains(err.Error(), "free some space") && !errors.Is(err, merge.ErrCommitUnknown), "a full disk is not explained: %v", err)
+		fallthrough
+	default:
+		// During a pause, files may expire and a commit may time out.
+		p.require(p.struck || p.paused && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, merge.ErrCommitUnknown) || strings.Contains(err.Error(), "run again")),
+			"%s failed without a fault: %v", p.name, err)
+		p.require(!p.once || p.added == 0 || p.paused || errors.Is(err, merge.ErrCommitUnknown), "%s committed, and reports a plain failure: %v", p.name, err)
+	}
+}

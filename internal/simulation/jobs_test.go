@@ -1,0 +1,120 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go/catalog"
+
+	"github.com/tidemark/tidemark/basetable"
+	"github.com/tidemark/tidemark/changelog"
+	"github.com/tidemark/tidemark/internal/testlake"
+	"github.com/tidemark/tidemark/merge"
+	"github.com/tidemark/tidemark/propagate"
+	"github.com/tidemark/tidemark/watermark"
+)
+
+var finalizing = changelog.FinalizeOptions{EventTime: "ts", Policy: watermark.Policy{Window: watermark.Window{Commits: 1}, Granularity: time.Minute}}
+
+func (w *world) mergeJob(options merge.Options) job {
+	var result merge.Result
+	return job{
+		name: fmt.Sprintf("merge (rescan %t, max %d, v%d %s %s)", options.Rescan, options.MaxSnapshots, options.FormatVersion, options.Mode, options.PartitionBy),
+		once: true,
+		run: func(ctx context.Context, cat catalog.Catalog) (err error) {
+			result, err = merge.Run(ctx, cat, options)
+			return err
+		},
+		effect: w.merged,
+		stops: func(p *process) bool {
+			cursor := w.truths[p.loaded[baseName].head()].cursor
+			return !options.Rescan && cursor != 0 && !slices.Contains(p.loaded[logName].lineage(), cursor)
+		},
+		done: func(p *process) {
+			t := w.truths[result.SnapshotID]
+			w.require(t != nil && (result.Status != merge.Merged || p.added > 0), "a merge reports a commit that did not land")
+			w.require(t.cursor == p.loaded[logName].head() || options.MaxSnapshots > 0, "a merge stopped short of the changelog's head")
+			w.require(t.mark.Equal(result.Watermark), "a merge reports the watermark %v, not %v", result.Watermark, t.mark)
+		},
+	}
+}
+
+// merged is the effect of a merge. It takes the cursor and the watermark at their word, and holds the commit to them.
+func (w *world) merged(t *truth, c commit) {
+	state, log, before := w.open(c.version).State(), c.pinned[logName], t.mark
+	t.cursor, t.mark = state.Cursors[logName], state.Watermark
+	w.require(t.cursor == log.head() || slices.Contains(log.lineage(), t.cursor), "the cursor is not in the changelog that was pinned")
+	t.events = t.events.with(w.truths[t.cursor].events)
+
+	w.require(!t.mark.Before(before), "the watermark went back from %v to %v", before, t.mark)
+	w.require(c.Properties()[watermark.Property] == watermark.Format(t.mark), "the property does not mirror the watermark %v", t.mark)
+	if !t.mark.After(before) {
+		return
+	}
+	offered, _ := watermark.Parse(log.Properties()[watermark.Property])
+	w.require(!t.mark.After(offered), "the watermark %v passes the changelog's %v", t.mark, offered)
+	for seq := range w.truths[log.head()].events {
+		if e := w.events[seq]; e.time.Before(t.mark) {
+			w.require(t.events[seq], "the watermark %v passes event %d, which is not merged", t.mark, seq)
+			w.require(e.op != bad || w.waived[seq] || !t.mark.After(w.highest), "the watermark %v passes event %d, which is in quarantine", t.mark, seq)
+		}
+	}
+	if t.mark.After(w.highest) {
+		w.highest = t.mark
+	}
+}
+
+func (w *world) appendJob(events set) job {
+	batch := w.lake.Batch(testlake.Schema(columns), w.spell(events))
+	return job{
+		name: fmt.Sprint("append ", w.describe(events)), once: true,
+		run: func(ctx context.Context, cat catalog.Catalog) error {
+			eventTime, err := watermark.ParseEventTime(finalizing.EventTime)
+			if err != nil {
+				return err
+			}
+			writer, err := changelog.NewWriter(ctx, cat, logName, changelog.WriterOptions{
+				Accumulators: []func() changelog.Accumulator{changelog.Statistics(eventTime)},
+				Processors:   []changelog.CommitProcessor{changelog.Finalization(finalizing)},
+			})
+			if err != nil {
+				return err
+			}
+			defer writer.Close()
+			if err = writer.Write(ctx, batch); err == nil {
+				_, err = writer.Commit(ctx)
+			}
+			return err
+		},
+		effect: func(t *truth, _ commit) { t.events = t.events.with(events) },
+		done:   func(p *process) { w.require(p.added > 0, "an append reports a commit that did not land") },
+	}
+}
+
+// isUnproven reports whether a process found a base that only a merge may commit to.
+func (w *world) isUnproven(p *process) bool {
+	return slices.ContainsFunc(w.open(p.loaded[baseName]).State().Holds, func(h watermark.Hold) bool { return h.Code == watermark.HeldUnproven })
+}
+
+func (w *world) waiveJob() job {
+	return job{
+		name: "waive", once: true, stops: w.isUnproven,
+		run: func(ctx context.Context, cat catalog.Catalog) error {
+			_, err := basetable.Waive(ctx, cat, baseName, nil, "simulated")
+			return err
+		},
+		effect: func(t *truth, _ commit) { w.waived = w.waived.with(t.events) },
+	}
+}
+
+func (w *world) acceptJob() job {
+	return job{
+		name: "accept", once: true, stops: w.isUnproven,
+		run: func(ctx context.Context, cat catalog.Catalog) error {
+			_, err := propagate.Accept(ctx, cat, baseName, "simulated")
+			return err
+		},
+	}
+}

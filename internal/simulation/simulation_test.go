@@ -1,0 +1,125 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tidemark/tidemark/merge"
+	"github.com/tidemark/tidemark/watermark"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed of TestSimulation")
+	seedCount = flag.Uint64("seeds", 300, "how many seeds to try")
+	stepCount = flag.Int("steps", 14, "how many steps a seed takes before it settles")
+)
+
+func TestMain(m *testing.M) {
+	// A world is tiny, and collecting each time the heap doubles would take a third of the time.
+	debug.SetGCPercent(1000)
+	m.Run()
+}
+
+// TestSimulation lets a seed draw steps and faults, checks the lake after each,
+// and then requires it to converge. Repeat a failure with -seed N -seeds 1.
+func TestSimulation(t *testing.T) {
+	t.Parallel()
+	var next, passed atomic.Uint64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := next.Add(1) - 1; n < *seedCount && !t.Failed(); n = next.Add(1) - 1 {
+				seed := *firstSeed + n
+				ok := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { inBubble(t, func(t *testing.T) { simulate(t, seed) }) })
+				if ok && passed.Add(1)%500 == 0 {
+					fmt.Println(passed.Load(), "seeds passed")
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
+func simulate(t *testing.T, seed uint64) {
+	w := newWorld(t, seed, merge.Options{})
+	defer w.release()
+	// Any other scheme is read as an object store is.
+	w.warehouse = pick(w, w.warehouse, "objects://lake")
+	w.options.FormatVersion = pick(w, 0, 0, 3)
+	w.options.TableProperties = map[string]string{"commit.manifest.min-count-to-merge": pick(w, "2", "8"), "write.parquet.compression-codec": "uncompressed"}
+	w.createLog("format-version=" + pick(w, "1", "2", "2", "3"))
+	// Each seed leaves out some actions and favours others, so that rare ones meet.
+	var deck []action
+	for _, a := range actions {
+		copies := a.weight * pick(w, 0, 1, 1, 3)
+		if a.weight >= 5 {
+			copies = a.weight
+		}
+		deck = append(deck, slices.Repeat([]action{a}, copies)...)
+	}
+	w.faulty = !w.chance(5)
+	for step := 0; step < *stepCount; {
+		if a := pick(w, deck...); a.possible(w) {
+			step++
+			w.note("%d. %s", step, a.name)
+			a.do(w)
+			w.check()
+		}
+	}
+	w.settle()
+}
+
+// settle ends the faults, delivers what is missing, does what the holds ask of
+// a person, and requires the base to equal the source.
+func (w *world) settle() {
+	w.note("settle")
+	w.drain()
+	w.faulty = false
+	w.emit(upsert, 0)
+	missing := set{}
+	for seq := range w.events {
+		if !w.truth(logName).events[seq] {
+			missing[seq] = true
+		}
+	}
+	w.launch(w.appendJob(missing))
+	if p := w.launch(w.mergeJob(w.options)); p.err != nil {
+		rescan := w.options
+		rescan.Rescan = true
+		w.launch(w.mergeJob(rescan))
+	}
+	if w.isHeld() {
+		w.launch(w.waiveJob())
+		w.launch(w.acceptJob())
+		w.launch(w.mergeJob(w.options))
+	}
+	w.require(!w.isHeld(), "the watermark stays at %v", w.truth(baseName).mark)
+	w.require(len(w.truth(baseName).events) == len(w.events), "the base has %d of %d events", len(w.truth(baseName).events), len(w.events))
+	w.cutPower()
+	w.check()
+	w.checkQuarantine()
+	w.checkRows(w.truth(baseName), w.lake.Rows(baseName, compared...))
+}
+
+func (w *world) isHeld() bool {
+	return watermark.Format(w.truth(baseName).mark) != w.tables[logName].Properties()[watermark.Property]
+}
+
+var warm sync.Once
+
+// warmUp makes the codecs that all goroutines share. Made inside a bubble, their channels would belong to it.
+func warmUp(t *testing.T) {
+	warm.Do(func() {
+		w := newWorld(t, 0, merge.Options{})
+		w.createLog()
+		w.launch(w.appendJob(w.script("u1 d2")))
+		w.launch(plainMerge(w))
+		w.lake.Rows(baseName)
+	})
+}
