@@ -6,7 +6,7 @@ CONCURRENT := ./merge ./changelog ./propagate ./internal/exchange ./internal/par
 export AWS_EC2_METADATA_DISABLED := true
 export SPARK_LOCAL_IP := 127.0.0.1
 
-.PHONY: build demo test race lint fmt docs bench ci
+.PHONY: build demo test soak stored-warehouse race lint fmt docs bench ci
 
 build: ## Build the static binary, bin/tidemark
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/tidemark ./cmd/tidemark
@@ -16,6 +16,13 @@ demo: ## Run the demo
 
 test: ## Run every test
 	go test ./...
+
+soak: ## Simulate 10,000 seeds that the tests do not; SEED and SEEDS choose others
+	go test ./internal/simulation -run TestSimulation -timeout 0 -seed $(or $(SEED),1001) -seeds $(or $(SEEDS),10000)
+
+stored-warehouse: ## Rewrite the current format's warehouse in testdata/warehouses, until that format is released
+	go test . -run TestStoredWarehouses -store
+	go test . -run TestStoredWarehouses -count 1
 
 race: ## Run the concurrent packages' tests under the race detector, with fewer seeds
 	go test -race -short -timeout 15m $(CONCURRENT)
