@@ -21,6 +21,9 @@ func (r *run) notePast(p *plan, ties int64) {
 			intake.Head = f.CurrentSnapshot().SnapshotID
 		}
 	}
+	for i, offer := range r.offers {
+		r.after.Sources[i].Offered = offer.Watermark
+	}
 	for _, piece := range p.Changes {
 		// Without sequence numbers a rescan cannot tell what is new. Counting too many is safe.
 		if piece.has(0) && piece.Retry == nil && (!piece.Replay || piece.Sequence == 0) {

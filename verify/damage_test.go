@@ -150,6 +150,10 @@ func TestDamagedState(t *testing.T) {
 		},
 		"a watermark in the future": func(l *lake) {
 			l.forge(func(s *state.Stored) { s.Watermark = time.Now().UTC().AddDate(1, 0, 0) })
+			l.expect("wrong-watermark", "wrong-watermark", "?watermark")
+		},
+		"a watermark that the changelog never gave": func(l *lake) {
+			l.forge(func(s *state.Stored) { s.Watermark = at(9) })
 			l.expect("wrong-watermark", "?watermark")
 		},
 		"a wrong mirror": func(l *lake) {

@@ -90,7 +90,14 @@ func TestSoundBasesThatDifferFromTheReplay(t *testing.T) {
 			l.expect("different-row 1 in city")
 			l.Compact(logName)
 			l.merge()
-			l.expect("?arrival-lost 1 in city")
+			excused := 0
+			for _, city := range []string{"First", "Second"} {
+				l.replace("1 1 " + city)
+				excused += len(must(Run(l.t.Context(), l.Catalog, Options{Base: baseName})).Unchecked)
+			}
+			if excused != 1 {
+				l.t.Fatalf("%d of the two tied rows needed an excuse", excused)
+			}
 			l.replace("1 0 Old")
 			l.expect("different-row 1 in seq, city, at")
 		},

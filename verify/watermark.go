@@ -101,6 +101,11 @@ func (c *check) checkPublishing() {
 		if i > 0 && s.run.Action == state.MergeAction && s.Watermark.Before(commits[i-1].Watermark) {
 			c.problem(WrongWatermark, "snapshot %d took the watermark back from %s to %s", s.SnapshotID, spell(commits[i-1].Watermark), spell(s.Watermark))
 		}
+		for _, source := range s.Sources {
+			if s.raises && s.Past.Shape != "" && source.Offered.Before(s.Watermark) {
+				c.problem(WrongWatermark, "snapshot %d raised the watermark to %s, where %s allowed %s", s.SnapshotID, spell(s.Watermark), source.Table, spell(source.Offered))
+			}
+		}
 		if q := s.Quarantine; s.raises && q != nil && q.Rows > 0 && (q.Untimed || q.Earliest.Before(s.Watermark)) {
 			c.problem(WrongWatermark, "snapshot %d raised the watermark to %s, past a row in quarantine", s.SnapshotID, spell(s.Watermark))
 		}
@@ -132,7 +137,7 @@ func (c *check) checkBacklog(ctx context.Context, f *feed) error {
 	w, lineage := c.stored.Watermark, f.log.Lineage()
 	var head int64
 	for _, s := range c.commits() {
-		if source := s.Source(f.Table); s.raises && source != nil && s.Watermark.Equal(w) {
+		if source := s.Source(f.Table); s.raises && source != nil && s.Watermark.Equal(w) && !s.Past.IsReshaped(&c.stored.Settings) {
 			head = source.Head
 		}
 	}

@@ -25,6 +25,8 @@ type Intake struct {
 	ReshapedAt *int64 `json:"reshaped_at,omitempty"`
 	// Head is the snapshot that the last merge pinned, if it left a backlog.
 	Head int64 `json:"head,string,omitempty"`
+	// Offered is the watermark that the changelog allowed the last merge.
+	Offered time.Time `json:"offered,omitzero"`
 }
 
 // ShapeHash covers the options that may change, and that bear on the rows.
