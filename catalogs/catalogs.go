@@ -43,6 +43,8 @@ type Config struct {
 	Warehouse string
 	// Properties go to iceberg-go: credentials, endpoints and the like.
 	Properties map[string]string
+	// MustExist keeps Open from creating a SQLite file, a SQL catalog's tables or a folder.
+	MustExist bool
 }
 
 // Open connects to a catalog. Pass the result to Close when done.
@@ -85,7 +87,7 @@ func (c Config) properties() (_ iceberg.Properties, err error) {
 	// SQLAlchemy, and so PyIceberg, may name a driver after a plus.
 	switch scheme, _, _ = strings.Cut(strings.ToLower(scheme), "+"); scheme {
 	case "sqlite":
-		err = sqlite(strings.TrimPrefix(rest, "/"), p)
+		err = sqlite(strings.TrimPrefix(rest, "/"), c.MustExist, p)
 	case "postgresql", "postgres":
 		p["type"], p["sql.driver"], p["sql.dialect"], p["uri"] = "sql", "pgx", "postgres", "postgres://"+rest
 	case "http", "https":
@@ -104,10 +106,13 @@ func (c Config) properties() (_ iceberg.Properties, err error) {
 	if err == nil && p["type"] != "rest" && p["warehouse"] != "" && storage.IsLocal(p["warehouse"]) {
 		var path string
 		// The local store links an encoded name to its folder, if that exists.
-		if path, err = filepath.Abs(storage.LocalPath(p["warehouse"])); err == nil && (&url.URL{Path: path}).EscapedPath() != path {
+		if path, err = filepath.Abs(storage.LocalPath(p["warehouse"])); err == nil && !c.MustExist && (&url.URL{Path: path}).EscapedPath() != path {
 			err = storage.Local{}.MakeDir(path)
 		}
 		p["warehouse"] = "file://" + storage.Escape(filepath.ToSlash(path))
+	}
+	if c.MustExist && p["type"] == "sql" {
+		p["init_catalog_tables"] = "false"
 	}
 	maps.Copy(p, c.Properties)
 	return p, err
@@ -115,7 +120,7 @@ func (c Config) properties() (_ iceberg.Properties, err error) {
 
 // sqlite reads a path as SQLAlchemy does: relative after three slashes,
 // absolute after four. One that exists only as an absolute path is taken so.
-func sqlite(path string, p iceberg.Properties) (err error) {
+func sqlite(path string, mustExist bool, p iceberg.Properties) (err error) {
 	if path == "" {
 		return fault.Configf("--catalog names no file: write sqlite:///path/to/catalog.db")
 	}
@@ -128,6 +133,9 @@ func sqlite(path string, p iceberg.Properties) (err error) {
 	}
 	if path, err = filepath.Abs(path); err != nil {
 		return err
+	}
+	if mustExist && !exists(path) {
+		return fault.Configf("the catalog %s does not exist; check --catalog and --warehouse", path)
 	}
 	if err := (storage.Local{}).MakeDir(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("create the catalog's folder: %w", err)

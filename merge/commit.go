@@ -32,6 +32,9 @@ func (r *run) commit(ctx context.Context, p *plan, total *outcome) (err error) {
 	record := r.record
 	record.Events, record.Inserted, record.Updated, record.Deleted = total.Events, total.Inserted, total.Updated, total.Deleted
 	record.Stale, record.Late, record.Ties, record.Quarantined = total.Stale, total.Late, total.Ties, total.Quarantined
+	if latest := time.UnixMicro(total.LatestEvent).UTC(); total.LatestEvent > 0 && latest.Year() <= 9999 { // JSON has no later time
+		record.LatestEvent = latest
+	}
 	record.Untimed = r.after.Settings.Layout.Time == 0 && p.Published != noTime && len(total.Added)+len(total.Removed) > 0
 	record.Changed, record.Millis = state.Union(hours).Bounded(), time.Since(r.start).Milliseconds()
 	r.notePast(p, total.Ties)

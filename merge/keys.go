@@ -188,6 +188,7 @@ func (k *keyReader) emit(b *keyBatch, row int) *problem {
 		p = k.emitKeyed(b, row, flags, at, time)
 	}
 	if p == nil {
+		k.out.LatestEvent = max(k.out.LatestEvent, time)
 		if k.out.Events++; time < k.Published && time != watermark.NoTime && !k.piece.Replay {
 			k.out.Late++
 		}

@@ -152,6 +152,12 @@ type Progress struct {
 
 const leastMemory = 64 << 20
 
+// Check reports every option that Run would refuse before it touches a table.
+func (o Options) Check() error {
+	_, err := o.checked()
+	return err
+}
+
 // checked reports every invalid option, and fills in the defaults.
 func (o Options) checked() (Options, error) {
 	var errs []error

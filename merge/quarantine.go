@@ -16,8 +16,6 @@ import (
 	"github.com/tidemark/tidemark/internal/fault"
 	"github.com/tidemark/tidemark/internal/quarantine"
 	"github.com/tidemark/tidemark/internal/tables"
-	"github.com/tidemark/tidemark/propagate"
-	"github.com/tidemark/tidemark/watermark"
 )
 
 // badRow is a message that the keys stage set aside, and the piece that held it.
@@ -170,19 +168,4 @@ func (r *run) settleQuarantine(ctx context.Context, p *plan, known *outcome) (er
 	r.quarantined, r.quarantineChanged = rows, true
 	r.decideWatermark()
 	return nil
-}
-
-func (r *run) quarantineLimit() (limit propagate.Limit, ok bool) {
-	q := r.after.Quarantine
-	if q == nil || q.Rows == 0 {
-		return limit, false
-	}
-	if !q.Untimed {
-		limit.Earliest = q.Earliest
-	}
-	limit.Hold = watermark.Hold{
-		Code: watermark.HeldQuarantine, Table: r.Base, Reason: fmt.Sprintf("its quarantine holds bad rows (%d)", q.Rows),
-		Remedy: "see them with tidemark quarantine list, then retry or waive them",
-	}
-	return limit, true
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/cdc"
 	"github.com/tidemark/tidemark/internal/history"
 	"github.com/tidemark/tidemark/internal/tables"
-	"github.com/tidemark/tidemark/internal/timetext"
 	"github.com/tidemark/tidemark/watermark"
 )
 
@@ -27,8 +25,7 @@ func (r *run) pinHeartbeats(ctx context.Context) (err error) {
 // whileQuiet lets heartbeats or the clock stand in for a changelog without new
 // rows, where the user has opted in, and otherwise shows the stall.
 func (r *run) whileQuiet(ctx context.Context, f *feed, w time.Time, hold *watermark.Hold) (time.Time, *watermark.Hold, error) {
-	// A quiet source explains these. It cannot excuse a value that is wrong.
-	if hold != nil && !slices.Contains([]string{watermark.HeldMissing, watermark.HeldWindow, watermark.HeldLower}, hold.Code) {
+	if !history.QuietExplains(hold) {
 		return w, hold, nil
 	}
 	settings, lastRows := &r.after.Settings, history.LastRows(f.Table)
@@ -50,12 +47,8 @@ func (r *run) whileQuiet(ctx context.Context, f *feed, w time.Time, hold *waterm
 			hold = beatHold
 		}
 	}
-	if hold == nil && !standsIn && !w.After(r.before.Watermark) && quiet > max(time.Hour, settings.Policy.Granularity) {
-		hold = &watermark.Hold{
-			Code: watermark.HeldIdle, Table: f.Name,
-			Reason: fmt.Sprintf("it has had no rows for %s", timetext.Short(quiet.Truncate(time.Minute))),
-			Remedy: "check its writer; if the source is just quiet, pass --heartbeat-table or --idle-after",
-		}
+	if hold == nil && !standsIn && !w.After(r.before.Watermark) {
+		hold = history.IdleHold(f.Table, r.pinnedAt, settings.Policy.Granularity)
 	}
 	return w, hold, nil
 }

@@ -61,9 +61,9 @@ func (r *run) gatherOffers(ctx context.Context) error {
 // decideWatermark settles the watermark, given what is in quarantine by now.
 func (r *run) decideWatermark() {
 	offers := slices.Clone(r.offers)
-	if limit, ok := r.quarantineLimit(); ok {
+	if earliest, hold := r.after.Quarantine.Hold(r.Base); hold != nil {
 		for i := range offers {
-			offers[i].Limits = append(slices.Clone(offers[i].Limits), limit)
+			offers[i].Limits = append(slices.Clone(offers[i].Limits), propagate.Limit{Earliest: earliest, Hold: *hold})
 		}
 	}
 	r.after.Watermark, r.after.Holds = propagate.Decide(r.before.Watermark, offers)
@@ -78,24 +78,7 @@ func (r *run) fromProperty(f *feed, source *state.Source) (time.Time, *watermark
 	if known := r.before.Source(f.Name); known != nil {
 		seen = known.Cursor
 	}
-	w, hold := history.Property(f.Table, r.after.Settings.WatermarkKey())
-	switch rolledBack := source.NoteRollback(f.Table, seen); {
-	case hold != nil:
-	case rolledBack:
-		return time.Time{}, history.RollbackHold(f.Table, fmt.Sprintf(
-			"once its writer has replayed them, run tidemark watermark accept --base %s; or correct it with tidemark watermark reset", r.Base))
-	case w.Before(r.before.Watermark):
-		hold = r.lowerHold(f, w)
-	}
-	return w, hold
-}
-
-func (r *run) lowerHold(f *feed, w time.Time) *watermark.Hold {
-	return &watermark.Hold{
-		Code: watermark.HeldLower, Table: f.Name,
-		Reason: fmt.Sprintf("its watermark, %s, is behind the published one", watermark.Format(w)),
-		Remedy: "wait for it to catch up, or lower the base's with tidemark watermark reset",
-	}
+	return source.FromProperty(f.Table, seen, r.after.Settings.WatermarkKey(), r.Base, r.before.Watermark)
 }
 
 // resume returns how many snapshots of the lineage an earlier run has taken
@@ -152,7 +135,7 @@ func (r *run) fromKafkaConnect(f *feed, source *state.Source) (time.Time, *water
 	case computed.Watermark.After(r.before.Watermark) && (hold == nil || hold.Code == watermark.HeldMissing):
 		hold = nil
 	case hold == nil && w.Before(r.before.Watermark):
-		hold = r.lowerHold(f, w)
+		hold = history.LowerHold(f.Table, w)
 	}
 	return computed.Watermark, hold
 }

@@ -30,6 +30,8 @@ type outcome struct {
 	Buckets     map[bucketing]deletes.Rows
 	FewKeys     [][]byte
 	Bad         []badRow
+	// LatestEvent is the highest event time in microseconds, or 0.
+	LatestEvent int64
 	// From filter, by shard.
 	Filters map[int]*keyFilter
 	// From resolve: the files that later stages have work for, and the final
@@ -50,6 +52,7 @@ func newOutcome() *outcome {
 
 func (o *outcome) add(more *outcome) {
 	o.Counts.add(more.Counts)
+	o.LatestEvent = max(o.LatestEvent, more.LatestEvent)
 	if more.LowestOrder != nil {
 		o.noteOrder(more.LowestOrder)
 	}

@@ -1,26 +1,66 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"go.yaml.in/yaml/v3"
+
+	"github.com/tidemark/tidemark/internal/config"
 )
+
+// wholeRunFlags are those that, like the root's, cannot differ from table to table.
+var wholeRunFlags = []string{"table", "parallel", "metrics-file", "pushgateway", "html"}
 
 func variable(flag string) string {
 	return "TIDEMARK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// configure fills the flags that were not given, from the environment and then the file.
+// configure fills the flags that were not given: from the environment, then the
+// table's item in the file, then the file's defaults.
 func (a *app) configure(cmd *cobra.Command) error {
-	var errs []error
 	flags := cmd.Flags()
+	err := applyEnvironment(flags)
+	if a.configFile == "" {
+		return err
+	}
+	var readErr error
+	if a.file, readErr = config.Read(a.configFile); readErr != nil {
+		return errors.Join(err, readErr)
+	}
+	checkKeys(a.file, cmd.Root())
+	name := cmp.Or(flagText(flags, "base"), flagText(flags, "table"))
+	item := a.file.Named(name, flagText(flags, "changelog"))
+	if spec := a.many[cmd]; spec != nil && len(a.file.Tables) > 0 {
+		a.checkTables(cmd)
+		if name == "" && flagText(flags, "changelog") == "" || item == nil && config.IsPattern(name) {
+			err = errors.Join(err, a.chooseFleet(flags, cmp.Or(name, "*")))
+		} else if name == "" {
+			item = nil // its base was not asked for
+		}
+	}
+	if item != nil {
+		applySettings(a.file, flags, item.Settings)
+	}
+	applySettings(a.file, flags, a.file.Defaults)
+	return errors.Join(err, a.file.Err())
+}
+
+// flagText returns what a flag was set to, or "" if the command has no such flag.
+func flagText(flags *pflag.FlagSet, name string) string {
+	if f := flags.Lookup(name); f != nil && f.Changed {
+		return f.Value.String()
+	}
+	return ""
+}
+
+func applyEnvironment(flags *pflag.FlagSet) error {
+	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
 		value := os.Getenv(variable(f.Name))
 		if value == "" || f.Name == "help" || f.Name == "version" {
@@ -36,96 +76,48 @@ func (a *app) configure(cmd *cobra.Command) error {
 			errs = append(errs, fmt.Errorf("%s: %w", variable(f.Name), err))
 		}
 	})
-	if a.configFile != "" {
-		errs = append(errs, applyFile(cmd, a.configFile))
-	}
 	return errors.Join(errs...)
 }
 
-// applyFile reports all that is wrong with a config file, each with its line.
-func applyFile(cmd *cobra.Command, path string) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("--config: %w", err)
+// checkKeys takes the flags of every command as keys, so that one file serves them all.
+func checkKeys(file *config.File, root *cobra.Command) {
+	all := file.Defaults
+	for _, t := range file.Tables {
+		all = slices.Concat(all, t.Settings)
 	}
-	var document, more yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	for _, node := range []*yaml.Node{&document, &more} {
-		if err := decoder.Decode(node); err != nil && !errors.Is(err, io.EOF) {
-			if before, _, found := strings.Cut(string(content), "\u00a0"); found {
-				return fmt.Errorf("%s:%d: replace the no-break space with a plain one: %w", path, strings.Count(before, "\n")+1, err)
-			}
-			return fmt.Errorf("%s: %w", path, err)
+	for i, s := range all {
+		switch shared := root.PersistentFlags().Lookup(s.Flag) != nil || slices.Contains(wholeRunFlags, s.Flag); {
+		case shared && i >= len(file.Defaults):
+			file.Reject(s, errors.New("it cannot differ from table to table; set it at the top of the file"))
+		case !shared && !isFlag(root, s.Flag):
+			file.Reject(s, errors.New("no command has such a flag"))
 		}
 	}
-	if len(more.Content) > 0 && more.Content[0].Tag != "!!null" {
-		return fmt.Errorf("%s:%d: a config file holds one document; remove the ---", path, more.Line)
-	}
-	if len(document.Content) == 0 {
-		return nil
-	}
-	settings := document.Content[0]
-	if settings.Kind != yaml.MappingNode {
-		return fmt.Errorf("%s:%d: expected lines such as \"base: db.orders\"", path, settings.Line)
-	}
-	var errs []error
-	seen := map[string]bool{}
-	for i := 0; i < len(settings.Content); i += 2 {
-		key, value := settings.Content[i], settings.Content[i+1]
-		name := strings.ToLower(strings.ReplaceAll(key.Value, "_", "-"))
-		var err error
-		switch f := cmd.Flags().Lookup(name); {
-		case seen[name]:
-			err = errors.New("it is set twice")
-		case f != nil:
-			err = applySetting(cmd.Flags(), f, value)
-		case !isFlag(cmd.Root(), name): // one file serves every command
-			err = errors.New("no command has such a flag")
-		}
-		if seen[name] = true; err != nil {
-			errs = append(errs, fmt.Errorf("%s:%d: %s: %w", path, key.Line, key.Value, err))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 func isFlag(cmd *cobra.Command, name string) bool {
-	for _, sub := range cmd.Commands() {
-		if isFlag(sub, name) {
-			return true
-		}
-	}
-	return cmd.Flags().Lookup(name) != nil
+	return cmd.Flags().Lookup(name) != nil || slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return isFlag(sub, name) })
 }
 
-func applySetting(flags *pflag.FlagSet, f *pflag.Flag, node *yaml.Node) error {
-	pairs, isPairs := f.Value.(*pairsValue)
-	var values []string
-	var err error
-	switch {
-	case node.Tag == "!!null":
-		return nil
-	case node.Kind == yaml.MappingNode && isPairs:
-		var entries map[string]string
-		err = node.Decode(&entries)
-		for key, value := range entries {
-			values = append(values, key+"="+value)
+// applySettings leaves alone what a stronger source has set, and notes problems in the file.
+func applySettings(file *config.File, flags *pflag.FlagSet, settings config.Settings) {
+	for _, s := range settings {
+		if f := flags.Lookup(s.Flag); f != nil && s.Values != nil {
+			file.Reject(s, applySetting(flags, f, s))
 		}
-	case node.Kind == yaml.SequenceNode:
-		err = node.Decode(&values)
-	default:
-		values = make([]string, 1)
-		err = node.Decode(&values[0])
 	}
-	switch {
-	case err != nil:
-		return errors.New("expected a plain value or a list")
+}
+
+func applySetting(flags *pflag.FlagSet, f *pflag.Flag, s config.Setting) error {
+	switch pairs, isPairs := f.Value.(*pairsValue); {
 	case isPairs:
-		return pairs.fillIn(values...)
+		return pairs.fillIn(s.Values...)
+	case s.IsMapping:
+		return errors.New("expected a plain value or a list")
 	case f.Changed:
 		return nil
 	}
-	value := strings.Join(values, ",")
+	value := strings.Join(s.Values, ",")
 	if spelled, ok := map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[strings.ToLower(value)]; ok && f.Value.Type() == "bool" {
 		value = spelled
 	}

@@ -34,13 +34,17 @@ run, --base is enough.`,
 
   # Every later run, and a look before it
   tidemark merge --base db.orders --dry-run
-  tidemark merge --base db.orders --json`,
+  tidemark merge --base db.orders --json
+
+  # Every table of a file, or some
+  tidemark merge --config fleet.yaml --parallel 8 --memory-limit 8GiB
+  tidemark merge --config fleet.yaml --base 'shop.*'`,
 		RunE: a.withCatalog(func(ctx context.Context, cat catalog.Catalog, _ []string) error {
 			return a.merge(ctx, cat, options)
 		}),
 	}
 	mergeFlags(cmd, &options)
-	return cmd
+	return a.forManyTables(cmd, manyTables{check: func() error { return options.Check() }})
 }
 
 func mergeFlags(cmd *cobra.Command, options *merge.Options) {

@@ -17,39 +17,44 @@ func isFailure(err error) bool { return err != nil && !errors.Is(err, errNotYet)
 
 // finish reports the error and the result, and returns the exit code.
 func (a *app) finish(err error) int {
-	if a.report(err); a.resultFile != "" {
-		if writeErr := atomicfile.Write(a.resultFile, encodeJSON(a.object(err))); writeErr != nil {
+	if a.report("", err); a.resultFile != "" {
+		if writeErr := atomicfile.Write(a.resultFile, encodeJSON(resultObject(a.result, err))); writeErr != nil {
 			writeErr = fmt.Errorf("--result-file: %w", writeErr)
-			a.report(writeErr)
+			a.report("", writeErr)
 			err = cmp.Or(err, writeErr)
 		}
 	}
 	code := exitCode(err)
 	if a.json && (a.result != nil || err != nil) {
-		if _, err := a.stdout.Write(encodeJSON(a.object(err))); err != nil && code == exitOK {
+		if _, err := a.stdout.Write(encodeJSON(resultObject(a.result, err))); err != nil && code == exitOK {
 			return exitRetry
 		}
 	}
 	return code
 }
 
-func (a *app) report(err error) {
+// report prints a failure: the command's, or that of one table of a fleet.
+func (a *app) report(table string, err error) {
 	switch {
 	case !isFailure(err):
+	case a.logFormat == jsonLogs && table != "":
+		a.logger().Error("failed", "table", table, "error", err, "exit_code", exitCode(err))
 	case a.logFormat == jsonLogs:
 		a.logger().Error("failed", "error", err, "exit_code", exitCode(err))
+	case table != "":
+		_, _ = fmt.Fprintf(a.stderr, "tidemark: %s failed: %v\n", table, err)
 	default:
 		_, _ = fmt.Fprintln(a.stderr, "tidemark:", err)
 	}
 }
 
-// object is the result with how the command ended.
-func (a *app) object(err error) map[string]any {
+// resultObject is a result with how the command ended.
+func resultObject(result any, err error) map[string]any {
 	object := map[string]any{"status": "ok"}
-	if a.result != nil {
+	if result != nil {
 		// Raw values keep integers exact.
 		var fields map[string]json.RawMessage
-		_ = json.Unmarshal(encodeJSON(a.result), &fields)
+		_ = json.Unmarshal(encodeJSON(result), &fields)
 		for name, value := range fields {
 			object[name] = value
 		}

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strconv"
 
 	"github.com/apache/iceberg-go/catalog"
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/catalogs"
+	"github.com/tidemark/tidemark/internal/config"
 	"github.com/tidemark/tidemark/internal/fault"
 	"github.com/tidemark/tidemark/internal/redact"
 )
@@ -27,7 +29,7 @@ Exit codes:
   1  failed; a retry is safe
   2  wrong flags or configuration, a missing table or column included
   3  needs a person: bad rows, a gap in history, an unsafe schema change
-  4  not yet: wait timed out, or schema found changes to apply`
+  4  not yet: wait timed out, status found a table behind, or schema found changes`
 
 // app is one invocation: its streams, the flags that every command takes, and its result.
 type app struct {
@@ -42,6 +44,15 @@ type app struct {
 	json       bool
 	quiet      bool
 
+	args []string
+	file *config.File
+	// many has the commands that can run on the file's tables, and fleet the
+	// tables chosen, or nil for a run on one.
+	many  map[*cobra.Command]*manyTables
+	fleet []config.Table
+	// lent is the catalog of the fleet that this run is a member of.
+	lent func() (catalog.Catalog, error)
+
 	log *slog.Logger
 	// started is set once the flags have been accepted.
 	started bool
@@ -50,7 +61,7 @@ type app struct {
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
-	return &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	return &app{stdin: stdin, stdout: stdout, stderr: stderr, many: map[*cobra.Command]*manyTables{}}
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -74,7 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.catalog.Name, "catalog-name", "default", "the catalog's `name`")
 	flags.StringVar(&a.catalog.Warehouse, "warehouse", "", "`location` for new tables (default ./warehouse)")
 	flags.Var(&pairsValue{to: &a.catalog.Properties}, "catalog-property", "a property for the catalog and its storage, such as s3.endpoint=URL (repeatable)")
-	flags.StringVar(&a.configFile, "config", "", "YAML `file` whose keys are flag names")
+	flags.StringVar(&a.configFile, "config", "", "YAML `file` whose keys are flag names, with an optional list of tables")
 	flags.BoolVar(&a.json, "json", false, "print the result as one JSON object, on the last line")
 	flags.StringVar(&a.resultFile, "result-file", "", "write that object to this `file`, atomically, also on failure")
 	flags.Var(parsed(&a.logFormat, "format", parseLogFormat), "log-format", "notes and errors on standard error as text or json (default text)")
@@ -91,13 +102,14 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.demoCommand(), a.initCommand(), a.mergeCommand(), a.scanCommand(), a.schemaCommand(), a.quarantineCommand(),
 		a.appendCommand(), a.finalizeCommand(), a.adviseCommand(), a.waitCommand(), a.changedCommand(), a.watermarkCommand(),
-		a.verifyCommand(), a.maintainCommand(), a.versionCommand(),
+		a.statusCommand(), a.historyCommand(), a.verifyCommand(), a.maintainCommand(), a.versionCommand(),
 	}
 }
 
 // execute runs a command line and returns its exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
+	a.args = args
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -115,13 +127,34 @@ func (a *app) secrets() redact.Secrets { return redact.For(a.catalog.URI, a.cata
 // withCatalog adapts a command that needs the catalog.
 func (a *app) withCatalog(run func(ctx context.Context, cat catalog.Catalog, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		cat, err := catalogs.Open(cmd.Context(), a.catalog)
+		if a.lent != nil {
+			cat, err := a.lent()
+			if err != nil {
+				return err
+			}
+			return run(cmd.Context(), cat, args)
+		}
+		cat, err := a.openCatalog(cmd)
 		if err != nil {
 			return err
 		}
 		defer catalogs.Close(cat) //nolint:errcheck // everything is committed or not by then
 		return profiled(a.cpuProfile, func() error { return run(cmd.Context(), cat, args) })
 	}
+}
+
+// readOnly annotates a command that never writes.
+var readOnly = map[string]string{"read-only": "true"}
+
+func isDryRun(cmd *cobra.Command) bool {
+	dryRun, _ := strconv.ParseBool(flagText(cmd.Flags(), "dry-run"))
+	return dryRun
+}
+
+func (a *app) openCatalog(cmd *cobra.Command) (catalog.Catalog, error) {
+	c := a.catalog
+	c.MustExist = isDryRun(cmd) || cmd.Annotations["read-only"] != ""
+	return catalogs.Open(cmd.Context(), c)
 }
 
 // required reports a flag that was given nowhere.

@@ -5,6 +5,7 @@ package gctune
 import (
 	"os"
 	"runtime/debug"
+	"sync/atomic"
 )
 
 const (
@@ -18,7 +19,10 @@ const (
 	outsideHeap = 64 << 20
 )
 
-var ballast []byte
+var (
+	ballast []byte
+	limited atomic.Bool
+)
 
 // Importing the package early also spares the collections that would run while
 // other packages parse their embedded files.
@@ -30,8 +34,9 @@ func init() {
 }
 
 // Limit makes the collector work harder as the process nears so many bytes.
+// Only the first call counts, so a fleet's budget beats its tables' shares.
 func Limit(bytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
+	if os.Getenv("GOMEMLIMIT") == "" && !limited.Swap(true) {
 		debug.SetMemoryLimit(max(bytes-outsideHeap, bytes/2) + int64(len(ballast)))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -37,6 +38,8 @@ type Run struct {
 	Millis      int64  `json:"millis,omitempty"`
 	Rescan      bool   `json:"rescan,omitempty"`
 	Quarantined int64  `json:"quarantined,omitempty"`
+	// LatestEvent is the highest time among the events.
+	LatestEvent time.Time `json:"latest_event,omitzero"`
 	// AdvancedBy is "clock" or "heartbeat" if one stood in for a quiet changelog.
 	AdvancedBy string `json:"advanced_by,omitempty"`
 	// Changed are the final hours whose rows changed. Untimed is set if rows

@@ -45,6 +45,18 @@ func Short(d time.Duration) string {
 	return text.String()
 }
 
+// Rough spells some seconds in their two largest units.
+func Rough(seconds float64) string {
+	d := time.Duration(min(seconds, 9e9)) * time.Second
+	switch {
+	case d >= day:
+		d = d.Truncate(time.Hour)
+	case d >= time.Hour:
+		d = d.Truncate(time.Minute)
+	}
+	return Short(d)
+}
+
 // AtWall returns the instant at which a zone's clocks reach a reading, given
 // as if in UTC. Where they jump over it, that is when they land.
 func AtWall(wall time.Time, zone *time.Location) time.Time {

@@ -1,0 +1,40 @@
+package state
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/history"
+	"github.com/tidemark/tidemark/internal/tables"
+	"github.com/tidemark/tidemark/watermark"
+)
+
+// FromProperty returns what a changelog's property allows a base that has
+// published some watermark, and why not more. seen is as in NoteRollback.
+func (s *Source) FromProperty(changelog *tables.Table, seen history.Cursor, key, base string, published time.Time) (time.Time, *watermark.Hold) {
+	w, hold := history.Property(changelog, key)
+	switch rolledBack := s.NoteRollback(changelog, seen); {
+	case hold != nil:
+	case rolledBack:
+		return time.Time{}, history.RollbackHold(changelog, fmt.Sprintf(
+			"once its writer has replayed them, run tidemark watermark accept --base %s; or correct it with tidemark watermark reset", base))
+	case w.Before(published):
+		hold = history.LowerHold(changelog, w)
+	}
+	return w, hold
+}
+
+// Hold returns the hold for the rows that wait, or nil, and the earliest of
+// their times, or zero if that is unknown. The quarantine may be nil.
+func (q *Quarantine) Hold(base string) (earliest time.Time, _ *watermark.Hold) {
+	if q == nil || q.Rows == 0 {
+		return earliest, nil
+	}
+	if !q.Untimed {
+		earliest = q.Earliest
+	}
+	return earliest, &watermark.Hold{
+		Code: watermark.HeldQuarantine, Table: base, Reason: fmt.Sprintf("its quarantine holds bad rows (%d)", q.Rows),
+		Remedy: "see them with tidemark quarantine list, then retry or waive them",
+	}
+}

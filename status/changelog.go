@@ -1,0 +1,133 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/apache/iceberg-go/catalog"
+
+	"github.com/tidemark/tidemark/internal/cdc"
+	"github.com/tidemark/tidemark/internal/fault"
+	"github.com/tidemark/tidemark/internal/history"
+	"github.com/tidemark/tidemark/internal/state"
+	"github.com/tidemark/tidemark/internal/tables"
+	"github.com/tidemark/tidemark/internal/timetext"
+	"github.com/tidemark/tidemark/propagate"
+	"github.com/tidemark/tidemark/watermark"
+)
+
+// Changelog is a changelog as one base sees it.
+type Changelog struct {
+	Name string `json:"table"`
+	// Mark is its property, or what the last merge worked out if merges make the watermark.
+	Mark
+	// LastCommit is when it last got rows.
+	LastCommit *time.Time `json:"last_commit"`
+	// Backlog counts the commits with rows that are not merged yet,
+	// BacklogEvents their rows, and BacklogSeconds is the age of the oldest.
+	Backlog        int     `json:"backlog"`
+	BacklogEvents  int64   `json:"backlog_events"`
+	BacklogSeconds float64 `json:"backlog_seconds"`
+	// Blocked is the error that its history will stop the next merge with.
+	Blocked *string `json:"blocked"`
+}
+
+// readChangelogs returns the holds as they are now. Those in the base's state
+// can be stale, since a run that finds nothing to do commits nothing.
+func (t *Table) readChangelogs(ctx context.Context, cat catalog.Catalog, stored *state.Stored, now time.Time) ([]watermark.Hold, error) {
+	var offers []propagate.Offer
+	for _, source := range stored.Sources {
+		c := Changelog{Name: source.Table}
+		loaded, err := tables.Load(ctx, cat, source.Table)
+		if err == nil {
+			err = c.readBacklog(ctx, loaded, source.Cursor, now)
+			offers = append(offers, c.offer(loaded, t.Name, stored, source, now))
+		}
+		// A base that is unproven rescans, whatever its cursor.
+		if tables.IsMissing(err) || errors.Is(err, fault.ErrAttention) && !stored.Unproven {
+			c.Blocked = new(err.Error())
+		} else if err != nil && !errors.Is(err, fault.ErrAttention) {
+			return nil, err
+		}
+		t.Changelogs, t.Backlog = append(t.Changelogs, c), t.Backlog+c.Backlog
+	}
+	if stored.Settings.WatermarkFrom == "none" {
+		return nil, nil
+	}
+	if earliest, hold := stored.Quarantine.Hold(t.Name); hold != nil {
+		for i := range offers {
+			offers[i].Limits = append(offers[i].Limits, propagate.Limit{Earliest: earliest, Hold: *hold})
+		}
+	}
+	_, holds := propagate.Decide(stored.Watermark, offers)
+	return holds, nil
+}
+
+func (c *Changelog) readBacklog(ctx context.Context, t *tables.Table, cursor history.Cursor, now time.Time) error {
+	if t.CurrentSnapshot() != nil {
+		c.LastCommit = new(history.LastRows(t))
+	}
+	pending, err := history.Pending(ctx, t, &cursor, history.Limits{})
+	if err != nil {
+		return err
+	}
+	appends := pending.Appends
+	if pending.Whole != nil {
+		appends = history.Appends(t.Lineage())
+	}
+	for _, s := range appends {
+		rows, _ := strconv.ParseInt(tables.Summary(s, "added-records"), 10, 64)
+		c.Backlog, c.BacklogEvents = c.Backlog+1, c.BacklogEvents+rows
+		c.BacklogSeconds = max(c.BacklogSeconds, now.Sub(time.UnixMilli(s.TimestampMs)).Truncate(time.Second).Seconds())
+	}
+	return nil
+}
+
+// offer is what the changelog would allow a merge now, as far as metadata tells.
+// Where a merge would have to read rows, the last one's word stands.
+func (c *Changelog) offer(t *tables.Table, base string, stored *state.Stored, source state.Source, now time.Time) (offer propagate.Offer) {
+	settings := &stored.Settings
+	recorded := func(codes ...string) *watermark.Hold {
+		for _, hold := range stored.Holds {
+			if (hold.Table == c.Name || hold.Table == settings.HeartbeatTable) && slices.Contains(codes, hold.Code) {
+				return &hold
+			}
+		}
+		return nil
+	}
+	others := []string{watermark.HeldMissing, watermark.HeldUnreadable, watermark.HeldLower, watermark.HeldFuture, watermark.HeldWindow, watermark.HeldRolledBack}
+	var hold *watermark.Hold
+	switch settings.WatermarkFrom {
+	case "", "property", "none":
+		offer.Watermark, hold = source.FromProperty(t, source.Cursor, settings.WatermarkKey(), base, stored.Watermark)
+	default:
+		offer.Watermark, hold = source.Computed.Watermark, recorded(others...)
+	}
+	c.Mark = mark(offer.Watermark, now)
+	followsClock := settings.IdleAfter != nil && *settings.IdleAfter > 0
+	followsHeartbeats := settings.HeartbeatTable != "" && settings.HeartbeatTable != cdc.None
+	switch {
+	case (followsClock || followsHeartbeats) && history.QuietExplains(hold):
+		hold = recorded(others...)
+	case hold == nil && c.Backlog == 0 && !offer.Watermark.After(stored.Watermark):
+		hold = history.IdleHold(t, now, settings.Policy.Granularity)
+	}
+	if hold != nil {
+		offer.Holds = append(offer.Holds, *hold)
+	}
+	if left := recorded(watermark.HeldBacklog); left != nil && c.Backlog > 0 {
+		offer.Holds = append(offer.Holds, c.backlogHold(left.Remedy))
+	}
+	return offer
+}
+
+func (c *Changelog) backlogHold(remedy string) watermark.Hold {
+	return watermark.Hold{
+		Code: watermark.HeldBacklog, Table: c.Name, Remedy: remedy,
+		Reason: fmt.Sprintf("%d of its commits are not merged yet, the oldest for %s", c.Backlog, timetext.Rough(c.BacklogSeconds)),
+	}
+}
