@@ -24,6 +24,7 @@ func (a *app) finish(err error) int {
 			err = cmp.Or(err, writeErr)
 		}
 	}
+	a.tellDagster(err)
 	code := exitCode(err)
 	if a.json && (a.result != nil || err != nil) {
 		if _, err := a.stdout.Write(encodeJSON(resultObject(a.result, err))); err != nil && code == exitOK {
