@@ -6,7 +6,7 @@ CONCURRENT := ./merge ./changelog ./propagate ./internal/exchange ./internal/par
 export AWS_EC2_METADATA_DISABLED := true
 export SPARK_LOCAL_IP := 127.0.0.1
 
-.PHONY: build demo test soak stored-warehouse race lint fmt docs bench ci
+.PHONY: build demo test soak stored-warehouse race lint fmt docs bench integrations ci
 
 build: ## Build the static binary, bin/tidemark
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/tidemark ./cmd/tidemark
@@ -41,6 +41,9 @@ docs: ## Rewrite docs/commands.md from the help texts
 
 bench: ## Compare with the peers; see bench/README.md
 	bench/run
+
+integrations: ## Lint and test the Airflow package, Dagster Pipes, the CronJob and the examples
+	integrations/run
 
 ci: ## Run what CI runs
 	.ci/run
