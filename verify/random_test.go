@@ -1,13 +1,16 @@
 package verify
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/tables"
 	"github.com/tidemark/tidemark/merge"
 )
 
@@ -15,6 +18,16 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the random histories")
 	seedCount = flag.Uint64("seeds", 12, "how many random histories to try")
 )
+
+// dropOldestFile does what a changelog's retention would.
+func (l *lake) dropOldestFile() {
+	log := must(tables.Load(l.t.Context(), l.Catalog, logName))
+	files := must(log.Live(l.t.Context(), log.CurrentSnapshot(), nil))
+	oldest := slices.MinFunc(files, func(a, b *tables.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	if err := log.Publish(l.t.Context(), must(log.Stage(l.t.Context(), log.CurrentSnapshot(), tables.Change{Remove: []*tables.File{oldest}}))); err != nil {
+		l.t.Fatal(err)
+	}
+}
 
 // TestNoFalseAlarms mixes everything that makes a sound base differ from the
 // replay. Repeat a failure with -seed N -seeds 1.
@@ -41,6 +54,13 @@ func TestNoFalseAlarms(t *testing.T) {
 				}
 				if r.IntN(5) == 0 {
 					l.Compact(logName)
+				}
+				if r.IntN(3) == 0 {
+					l.merge()
+					l.dropOldestFile()
+				}
+				if r.IntN(12) == 0 {
+					l.options.Shape.IgnoreNulls = new(!*l.options.Shape.IgnoreNulls)
 				}
 				l.options.Rescan = r.IntN(6) == 0
 				if l.merge(); r.IntN(5) == 0 {
