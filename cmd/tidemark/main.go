@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	_ "github.com/tidemark/tidemark/internal/nosubstrait"
 	"github.com/tidemark/tidemark/merge"
 )
 

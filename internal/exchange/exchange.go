@@ -153,15 +153,16 @@ func NewWriter(store Store, stream Stream, partitions int) *Writer {
 // Reserve returns n bytes for the caller to fill with one record. Errors wait
 // for Flush.
 func (w *Writer) Reserve(partition, n int) []byte {
-	open := w.open[partition]
-	if cap(open)-len(open) < n {
+	open := &w.open[partition]
+	if cap(*open)-len(*open) < n {
 		// Blocks start small, since most partitions of a small run stay so.
-		size := min(max(4*cap(open), 512), w.blockSize)
+		size := min(max(4*cap(*open), 512), w.blockSize)
 		w.put(partition)
-		open = make([]byte, 0, max(size, n))
+		*open = make([]byte, 0, max(size, n))
 	}
-	w.open[partition] = open[:len(open)+n]
-	return open[len(open) : len(open)+n]
+	start := len(*open)
+	*open = (*open)[:start+n]
+	return (*open)[start:]
 }
 
 func (w *Writer) put(partition int) {
