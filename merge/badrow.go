@@ -31,6 +31,14 @@ func (k *keyReader) badOp(b *keyBatch, row int) *problem {
 }
 
 func (k *keyReader) reject(b *keyBatch, row int, p *problem) error {
+	if k.piece.Dump {
+		return fault.Attentionf("bad row in the dump, row %d of %s: %s; nothing was committed: correct the dump", b.position(row)+1, k.piece.Path, p)
+	}
+	if k.isErased(b, row) {
+		k.out.Events++
+		k.out.Erased++
+		return nil
+	}
 	if k.Settings.OnBadRow == string(QuarantineBadRows) || k.piece.Retry != nil {
 		return k.setAside(b, row, p)
 	}

@@ -12,8 +12,8 @@ import (
 // and mean nothing until the base's commit names them, so that commit alone
 // makes rows, cursors, tombstones and watermark visible.
 func (r *run) commit(ctx context.Context, p *plan, total *outcome) (err error) {
-	if side := (tables.Change{Add: total.SideAdded, Remove: p.Expired}); len(side.Add)+len(side.Remove) > 0 {
-		if len(side.Add) > 0 {
+	if side := (tables.Change{Add: total.SideAdded, Remove: p.Expired}); len(side.Add)+len(side.Remove) > 0 || p.Purge {
+		if len(side.Add) > 0 || p.Purge {
 			side.Remove = append(side.Remove, p.Fold...)
 		}
 		if r.after.Tombstones, err = r.side.Commit(ctx, r.base, side); err != nil {
@@ -24,6 +24,14 @@ func (r *run) commit(ctx context.Context, p *plan, total *outcome) (err error) {
 		if r.after.Quarantine, err = r.quarantine.Save(ctx, r.base, r.after.Settings.StateNamespace, r.quarantined); err != nil {
 			return err
 		}
+	}
+	if r.erasing != nil {
+		if r.after.Settings.Erasures, err = r.erased.Save(ctx, r.base, r.after.Settings.StateNamespace); err != nil {
+			return err
+		}
+	}
+	if erasures := r.after.Settings.Erasures; erasures != nil {
+		r.after.Erased = &erasures.SideTable
 	}
 	var hours []state.Span
 	for hour := range total.Hours {

@@ -19,8 +19,8 @@ import (
 	"github.com/tidemark/tidemark/internal/testlake"
 )
 
-// dump returns base rows with the given ids, and no order.
-func dump(ids ...int) (rows string) {
+// plainRows returns base rows with the given ids, and no order.
+func plainRows(ids ...int) (rows string) {
 	for _, id := range ids {
 		rows += fmt.Sprintf(`{"id":%d,"city":"dump"}`+"\n", id)
 	}
@@ -53,24 +53,24 @@ const dumpColumns = "city string, id long"
 var foreignBases = map[string]func(*testing.T, *testlake.Lake){
 	"format version 1": func(_ *testing.T, l *testlake.Lake) {
 		l.Create(baseName, testlake.Schema(dumpColumns), "format-version=1")
-		l.Append(baseName, dump(1, 2))
-		l.Append(baseName, dump(3, 4))
+		l.Append(baseName, plainRows(1, 2))
+		l.Append(baseName, plainRows(3, 4))
 	},
 	"position deletes": func(_ *testing.T, l *testlake.Lake) {
 		l.Create(baseName, testlake.Schema(dumpColumns), "write.delete.mode=merge-on-read")
-		l.Append(baseName, dump(5, 1, 2, 3, 6, 4))
+		l.Append(baseName, plainRows(5, 1, 2, 3, 6, 4))
 		l.Delete(baseName, iceberg.EqualTo(iceberg.Reference("id"), int64(5)))
 		l.Delete(baseName, iceberg.EqualTo(iceberg.Reference("id"), int64(6)))
 	},
 	"a deletion vector": func(_ *testing.T, l *testlake.Lake) {
 		l.Create(baseName, testlake.Schema(dumpColumns), "write.delete.mode=merge-on-read", "format-version=3")
-		l.Append(baseName, dump(5, 1, 2, 3, 6, 4))
+		l.Append(baseName, plainRows(5, 1, 2, 3, 6, 4))
 		l.Delete(baseName, iceberg.GreaterThan(iceberg.Reference("id"), int64(4)))
 	},
 	"one delete file for several data files": func(t *testing.T, l *testlake.Lake) {
 		l.Create(baseName, testlake.Schema(dumpColumns))
-		l.Append(baseName, dump(5, 1, 2))
-		l.Append(baseName, dump(6, 3, 4))
+		l.Append(baseName, plainRows(5, 1, 2))
+		l.Append(baseName, plainRows(6, 3, 4))
 		var rows []string
 		for _, task := range l.Files(baseName) {
 			rows = append(rows, fmt.Sprintf(`{"file_path":%q,"pos":0}`, task.File.FilePath()))
@@ -84,17 +84,17 @@ var foreignBases = map[string]func(*testing.T, *testlake.Lake){
 	},
 	"equality deletes": func(t *testing.T, l *testlake.Lake) {
 		l.Create(baseName, testlake.Schema(dumpColumns))
-		l.Append(baseName, dump(5, 1, 2, 3, 6))
+		l.Append(baseName, plainRows(5, 1, 2, 3, 6))
 		id := l.Table(baseName).Schema().Field(1)
 		batch := l.Batch(iceberg.NewSchema(0, id), `{"id":5} {"id":6} {"id":3} {"id":4}`)
 		l.Transact(baseName, func(tx *table.Transaction) error {
 			return tx.CommitEqualityDeletes(t.Context(), []int{id.ID}, func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) }, nil)
 		})
-		l.Append(baseName, dump(3, 4))
+		l.Append(baseName, plainRows(3, 4))
 	},
 	"a name mapping": func(t *testing.T, l *testlake.Lake) {
 		l.Create(baseName, testlake.Schema("city string, pk long"))
-		batch := l.Batch(testlake.Schema("pk long, city string"), strings.ReplaceAll(dump(1, 2, 3, 4), `"id"`, `"pk"`))
+		batch := l.Batch(testlake.Schema("pk long, city string"), strings.ReplaceAll(plainRows(1, 2, 3, 4), `"id"`, `"pk"`))
 		unnumbered := arrow.NewSchema([]arrow.Field{
 			{Name: "pk", Type: arrow.PrimitiveTypes.Int64, Nullable: true}, {Name: "city", Type: arrow.BinaryTypes.String, Nullable: true},
 		}, nil)
@@ -108,14 +108,14 @@ var foreignBases = map[string]func(*testing.T, *testlake.Lake){
 			l.Transact(baseName, func(tx *table.Transaction) error { return change(tx.UpdateSpec(true)).Commit() })
 		}
 		respec(func(s *table.UpdateSpec) *table.UpdateSpec { return s.AddIdentity("id").AddIdentity("gone") })
-		l.Append(baseName, dump(1))
+		l.Append(baseName, plainRows(1))
 		respec(func(s *table.UpdateSpec) *table.UpdateSpec {
 			return s.RemoveField("id").AddField("id", iceberg.TruncateTransform{Width: 10}, "tens")
 		})
-		l.Append(baseName, dump(2, 3))
+		l.Append(baseName, plainRows(2, 3))
 		respec(func(s *table.UpdateSpec) *table.UpdateSpec { return s.RemoveField("gone") })
 		l.Alter(baseName, "retype id long", "drop gone")
-		l.Append(baseName, dump(4))
+		l.Append(baseName, plainRows(4))
 	},
 }
 
@@ -140,8 +140,8 @@ func TestBasesThatOthersWrote(t *testing.T) {
 					requireVerified(t, l, baseName)
 					requireTrueTotals(t, l)
 				}
-				check(events("u", 1, 1, 5)+events("d", 1, 3), Counts{Events: 3, Inserted: 1, Updated: 1, Deleted: 1}, dump(2, 4)+events("u", 1, 1, 5))
-				check(events("u", 2, 2)+events("d", 2, 6), Counts{Events: 2, Updated: 1}, dump(4)+events("u", 1, 1, 5)+events("u", 2, 2))
+				check(events("u", 1, 1, 5)+events("d", 1, 3), Counts{Events: 3, Inserted: 1, Updated: 1, Deleted: 1}, plainRows(2, 4)+events("u", 1, 1, 5))
+				check(events("u", 2, 2)+events("d", 2, 6), Counts{Events: 2, Updated: 1}, plainRows(4)+events("u", 1, 1, 5)+events("u", 2, 2))
 			})
 		}
 	}

@@ -3,38 +3,39 @@ package merge
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tidemark/tidemark/internal/cdc"
 	"github.com/tidemark/tidemark/internal/columns"
-	"github.com/tidemark/tidemark/internal/deletes"
 	"github.com/tidemark/tidemark/internal/exchange"
 	"github.com/tidemark/tidemark/internal/tuple"
-	"github.com/tidemark/tidemark/watermark"
 )
 
 // readKeys sends each event's key and order to its key's shard. It finds every
 // bad row, before anything is written.
 func (w *worker) readKeys(ctx context.Context) error {
-	bucketings := w.bucketings()
 	return w.runWide(ctx, len(w.Changes), w.readers(w.sources[0].Table), func(ctx context.Context, next func() (int, bool), out *outcome) error {
-		k := &keyReader{
-			worker: w, out: out, events: exchange.NewWriter(w.store, eventStream, w.shards()),
-			order: make([]byte, epochBytes), missing: newColumnSet(len(w.stored.fields)),
-		}
-		for _, by := range bucketings {
-			out.Buckets[by] = deletes.NewRows(int64(by.Buckets))
-		}
+		k := w.newKeyReader(out)
+		w.trackBuckets(out)
 		for task, ok := next(); ok; task, ok = next() {
-			if err := k.readPiece(ctx, task); err != nil {
+			if err := k.readPiece(ctx, task, k.emit); err != nil {
 				return err
 			}
 		}
 		return exchange.Flush(k.events)
 	})
+}
+
+func (w *worker) newKeyReader(out *outcome) *keyReader {
+	return &keyReader{
+		worker: w, out: out, events: exchange.NewWriter(w.store, eventStream, w.shards()),
+		order: make([]byte, epochBytes), missing: newColumnSet(len(w.stored.fields)),
+	}
 }
 
 type keyReader struct {
@@ -57,12 +58,13 @@ type keyBatch struct {
 	// moves is set if some row's key may differ from its old one.
 	moves   bool
 	times   []int64
+	sources sourceValues
 	checked int // where the checked columns start
 	// problems has the first thing wrong with a row's values.
 	problems map[int]problem
 }
 
-func (k *keyReader) readPiece(ctx context.Context, index int) error {
+func (k *keyReader) readPiece(ctx context.Context, index int, emit func(*keyBatch, int) *problem) error {
 	k.index, k.piece = index, &k.Changes[index]
 	k.source = k.sources[k.piece.Feed]
 	deleted, err := k.source.deleted.Deleted(ctx, k.piece.Data)
@@ -79,7 +81,7 @@ func (k *keyReader) readPiece(ctx context.Context, index int) error {
 			if deleted != nil && deleted.Has(c.position(row)) {
 				continue
 			}
-			if p := k.emit(batch, row); p != nil {
+			if p := emit(batch, row); p != nil {
 				if err := k.reject(batch, row, p); err != nil {
 					return err
 				}
@@ -101,14 +103,12 @@ func (k *keyReader) takeApart(c *changes) (_ *keyBatch, err error) {
 		changes: c, key: tuple.Key(key), oldKey: tuple.Key(oldKey), moves: !slices.Equal(key, oldKey),
 		order: tuple.Order(c.Columns[2*n:2*n+len(s.Order)], k.stored.parsers), checked: 2*n + len(s.Order), problems: map[int]problem{},
 	}
-	if s.Time != nil {
-		times := c.Columns[b.checked]
-		b.checked++
-		if b.times, err = s.EventTime.Extract(times, func(row int, err error) {
-			b.problems[row] = problem{s.Time.Path, fmt.Sprintf("%q", times.ValueStr(row)), err.Error()}
-		}); err != nil {
-			return nil, err
-		}
+	placing := c.Columns[b.checked:][:len(s.placing())]
+	b.checked += len(placing)
+	if b.times, b.sources, err = s.place(placing, func(row int, err error) {
+		b.problems[row] = problem{s.Time.Path, fmt.Sprintf("%q", placing[0].ValueStr(row)), err.Error()}
+	}); err != nil {
+		return nil, err
 	}
 	k.checkValues(b)
 	for _, arrays := range [][]arrow.Array{key, oldKey} {
@@ -128,8 +128,8 @@ func (k *keyReader) takeApart(c *changes) (_ *keyBatch, err error) {
 func (k *keyReader) checkValues(b *keyBatch) {
 	s := k.source
 	identifying := slices.Concat(s.Key, s.Key, s.Order)
-	if s.Time != nil {
-		identifying = append(identifying, *s.Time)
+	for _, want := range s.placing() {
+		identifying = append(identifying, want.Column)
 	}
 	stores := func(row int) bool { return b.Kinds[row].HasRow() || s.SoftDelete() && b.Kinds[row].Removes() }
 	for _, f := range b.Faults {
@@ -167,33 +167,62 @@ func (k *keyReader) emit(b *keyBatch, row int) *problem {
 			return new(p)
 		}
 	}
-	at, time := newRef(k.index, b.first+int64(row)), watermark.NoTime
-	if b.times != nil {
-		time = b.times[row]
-	}
-	k.order = b.order.Append(k.order[:epochBytes], row)
+	at, time := newRef(k.index, b.first+int64(row)), timeAt(b.times, row)
+	k.encodeOrder(b, row)
 	var flags kind
-	if k.isUnordered(b, row) {
-		flags = unordered
+	if op == cdc.Snapshot || k.piece.Dump {
+		flags = fromSnapshot
+	}
+	if !k.piece.Dump && k.isUnordered(b, row) {
+		flags |= unordered
+	}
+	if b.sources.flat != nil {
+		flags |= sourced
 	}
 	var p *problem
 	switch {
 	case len(k.order) >= maxField:
 		p = &problem{k.source.Order[0].Path, "too long", "an order may have up to 64 KiB"}
-	case op == cdc.Truncate && flags == unordered:
+	case flags&sourced != 0 && b.sources.at(row) == "":
+		p = &problem{k.source.Source.Path, "empty", "every event must name its source"}
+	case op == cdc.Truncate && flags&unordered != 0:
 		p = &problem{k.source.Order[len(k.source.Order)-1].Path, "null", "a truncate needs an order, to tell which rows it removes"}
 	case op == cdc.Truncate:
-		k.out.noteTruncate(k.piece.Feed, truncate{Order: slices.Clone(k.order), Arrival: at})
+		if scope := b.sources.at(row); !wasIgnored(k.Truncates[scope], k.order) {
+			k.out.noteTruncate(strings.Clone(scope), truncate{Order: slices.Clone(k.order), Time: time, Arrival: at})
+		}
 	default:
 		p = k.emitKeyed(b, row, flags, at, time)
 	}
 	if p == nil {
 		k.out.LatestEvent = max(k.out.LatestEvent, time)
-		if k.out.Events++; time < k.Published && time != watermark.NoTime && !k.piece.Replay {
+		if k.out.Events++; time < k.Published && time != noTime && !k.piece.Replay {
 			k.out.Late++
 		}
 	}
 	return p
+}
+
+// encodeOrder sets and returns k.order.
+func (k *keyReader) encodeOrder(b *keyBatch, row int) []byte {
+	var epoch uint16
+	if k.source.epochs != nil {
+		epoch = k.source.epochs.of(k.piece, timeAt(b.times, row), b.sources.at(row))
+	}
+	k.order = b.order.Append(k.order[:epochBytes], row)
+	binary.BigEndian.PutUint16(k.order, epoch)
+	return k.order
+}
+
+// put sends an event, unless it is from before the erasure of its key.
+func (k *keyReader) put(b *keyBatch, row int, event kind, at ref, time int64, key, lacks []byte) (sent bool) {
+	if k.erased != nil && k.erased.Covers(key, k.order, time) {
+		return false
+	}
+	if source := putRecord(k.events, k.shard(tuple.Hash(key)), event, at, time, key, k.order, lacks); len(source) > 0 {
+		binary.LittleEndian.PutUint64(source, scopeHash(b.sources.at(row)))
+	}
+	return true
 }
 
 func (k *keyReader) emitKeyed(b *keyBatch, row int, flags kind, at ref, time int64) *problem {
@@ -212,11 +241,13 @@ func (k *keyReader) emitKeyed(b *keyBatch, row int, flags kind, at ref, time int
 	}
 	if b.moves && event == upsertEvent {
 		if k.oldKey = b.oldKey.Append(k.oldKey[:0], row); !bytes.Equal(k.oldKey, k.key) && len(k.oldKey) < maxField {
-			putRecord(k.events, k.shard(tuple.Hash(k.oldKey)), movedEvent|flags, at, time, k.oldKey, k.order, nil)
+			k.put(b, row, movedEvent|flags, at, time, k.oldKey, nil)
 		}
 	}
 	k.out.noteOrder(k.order)
-	putRecord(k.events, k.shard(tuple.Hash(k.key)), event|flags, at, time, k.key, k.order, k.lacks(b, row, event))
+	if !k.put(b, row, event|flags, at, time, k.key, k.lacks(b, row, event)) {
+		k.out.Erased++
+	}
 	return nil
 }
 

@@ -26,7 +26,9 @@ type storedLayout struct {
 	parsers    []tuple.Parser
 	time       *iceberg.NestedField
 	eventTime  watermark.EventTime
-	ids        []int
+	// epoch and source are nil without such a column.
+	epoch, source *iceberg.NestedField
+	ids           []int
 }
 
 // layoutOf finds a changelog's key, order and event time among the base's fields.
@@ -41,6 +43,9 @@ func layoutOf(b binding, mapping evolve.Mapping) (l state.Layout) {
 		l.Time, l.EventTime = link.Base, link.Name
 	} else if b.Time != nil {
 		l.Time, l.EventTime = mapping[b.Time.ID].Base, b.Shape.EventTime
+	}
+	if l.Epoch = mapping[cdc.EpochID].Base; b.Source != nil {
+		l.Source = mapping[b.Source.ID].Base
 	}
 	return l
 }
@@ -61,6 +66,12 @@ func newStoredLayout(schema *iceberg.Schema, layout state.Layout) *storedLayout 
 		l.time = &fields(layout.Time)[0]
 		l.eventTime, _ = watermark.ParseEventTime(layout.EventTime) // it parsed when it was bound
 	}
+	if layout.Epoch != 0 {
+		l.epoch = &fields(layout.Epoch)[0]
+	}
+	if layout.Source != 0 {
+		l.source = &fields(layout.Source)[0]
+	}
 	return l
 }
 
@@ -71,14 +82,16 @@ type source struct {
 	opener  *tables.Opener
 	deleted *deletes.Reader
 
-	// keys yields the key, the key before, the order, any event time, and then checked.
+	epochs epochRules
+
+	// keys yields the key, the key before, the order, what places an event, and then checked.
 	keys *cdc.Projection
 	// checked are the columns that can make a row bad or partial.
 	checked []checkedColumn
 	// fillable marks the base columns that a soft delete takes from earlier events.
 	fillable columnSet
 
-	// rows yields the base's columns, as cells says.
+	// rows yields the base's columns, as cells says, and then what places an event if there are epochs.
 	rows  *cdc.Projection
 	cells []cell
 }
@@ -94,11 +107,12 @@ type checkedColumn struct {
 type cell struct {
 	want      int
 	eventTime bool
+	epoch     bool
 	constant  arrow.Array
 }
 
-func newSource(t *tables.Table, b binding, mapping evolve.Mapping, stored *storedLayout) (_ *source, err error) {
-	s := &source{Table: t, binding: b, opener: t.Opener(mapping.Former()), deleted: deletes.NewReader(t), fillable: newColumnSet(len(stored.fields))}
+func newSource(t *tables.Table, b binding, mapping evolve.Mapping, stored *storedLayout, epochs epochRules) (_ *source, err error) {
+	s := &source{Table: t, binding: b, epochs: epochs, opener: t.Opener(mapping.Former()), deleted: deletes.NewReader(t), fillable: newColumnSet(len(stored.fields))}
 	var keys, rows []cdc.Want
 	for _, image := range []cdc.Image{cdc.After, cdc.BeforeOrAfter} {
 		for i, c := range b.Key {
@@ -110,9 +124,7 @@ func newSource(t *tables.Table, b binding, mapping evolve.Mapping, stored *store
 		c.Type = stored.order[i].Type
 		keys = append(keys, cdc.Want{Column: c, Image: cdc.AfterOrBefore})
 	}
-	if b.Time != nil {
-		keys = append(keys, cdc.Want{Column: *b.Time, Image: cdc.AfterOrBefore})
-	}
+	keys = append(keys, s.placing()...)
 
 	schema, known := t.CurrentSchema(), slices.Concat(b.Payload, b.Order)
 	for position, f := range stored.fields {
@@ -135,6 +147,9 @@ func newSource(t *tables.Table, b binding, mapping evolve.Mapping, stored *store
 				return nil, fault.Configf("column %s: %w", f.Name, err)
 			}
 			continue
+		case cdc.EpochID:
+			s.cells = append(s.cells, cell{epoch: true})
+			continue
 		case cdc.EventTimeID:
 			want.Column = *b.Time
 		}
@@ -149,6 +164,9 @@ func newSource(t *tables.Table, b binding, mapping evolve.Mapping, stored *store
 			s.checked, keys = append(s.checked, checkedColumn{position, read, want.Path, required}), append(keys, want)
 		}
 	}
+	if stored.epoch != nil {
+		rows = append(rows, s.placing()...)
+	}
 	if s.keys, err = b.Project(keys); err == nil {
 		s.rows, err = b.Project(rows)
 	}
@@ -156,6 +174,28 @@ func newSource(t *tables.Table, b binding, mapping evolve.Mapping, stored *store
 		return nil, fault.Configf("changelog %s: %w", t.Name, err)
 	}
 	return s, nil
+}
+
+// placing asks for what decides an event's epoch and truncate: its time and its source, where rows hold them.
+func (s *source) placing() (wants []cdc.Want) {
+	if s.Time != nil {
+		wants = append(wants, cdc.Want{Column: *s.Time, Image: cdc.AfterOrBefore})
+	}
+	if s.SourceVaries() {
+		wants = append(wants, cdc.Want{Column: *s.Source, Image: cdc.AfterOrBefore})
+	}
+	return wants
+}
+
+// place reads the arrays that placing asked for. bad is as in EventTime.Extract.
+func (s *source) place(arrays []arrow.Array, bad func(row int, err error)) (times []int64, sources sourceValues, err error) {
+	if sources.name = s.binding.Table; s.SourceVaries() {
+		sources = sourcesIn(arrays[len(arrays)-1])
+	}
+	if s.Time != nil {
+		times, err = s.EventTime.Extract(arrays[0], bad)
+	}
+	return times, sources, err
 }
 
 // isStricter reports whether the base requires a value that the changelog does not.
@@ -168,12 +208,18 @@ func isStricter(read iceberg.NestedField, changelog *iceberg.Schema) (stricter b
 }
 
 // baseRows returns a batch of the rows projection as the base's columns.
-func (s *source) baseRows(batch *cdc.Batch) ([]arrow.Array, error) {
+func (s *source) baseRows(p *piece, batch *cdc.Batch) ([]arrow.Array, error) {
 	out := make([]arrow.Array, len(s.cells), len(s.cells)+2)
 	for i, c := range s.cells {
 		switch {
 		case c.constant != nil:
 			out[i] = columns.Repeat(c.constant, batch.Rows)
+		case c.epoch:
+			times, sources, err := s.place(batch.Columns[len(batch.Columns)-len(s.placing()):], nil)
+			if err != nil {
+				return nil, err
+			}
+			out[i] = s.epochs.column(p, batch.Rows, times, sources)
 		case c.eventTime:
 			micros, err := s.EventTime.Extract(batch.Columns[c.want], nil)
 			if err != nil {

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -48,7 +47,7 @@ func (w *worker) storedRows() (rows int64) {
 }
 
 // locate sends the stored rows and tombstones that may share a key with an
-// event to that key's shard. After a truncate it sends the rows to remove too.
+// event to that key's shard. A sweep sends the rows to remove too.
 func (w *worker) locate(ctx context.Context) error {
 	filters := make([]*keyFilter, w.shards())
 	for shard := range filters {
@@ -85,7 +84,7 @@ func (w *worker) searches(rows, tombstones *pruner) (searches []search) {
 		}
 	}
 	for i, data := range w.Stored {
-		add(data, i, w.known.newTruncate() != nil || w.mayHold(data.File, rows, specs))
+		add(data, i, w.sweeps() || w.mayHold(data.File, rows, specs))
 	}
 	for _, f := range w.Tombstones {
 		add(deletes.Data{File: f}, -1, tombstones.mayMatchFile(f, nil))
@@ -101,12 +100,12 @@ type locator struct {
 	pruner *pruner
 
 	// details are the fields read for the rows that pass: so many of the order,
-	// then the event time and the row id where they are needed.
-	details               []iceberg.NestedField
-	orderFields           int
-	needsTime, needsRowID bool
-	truncate              []byte
-	deletedRows           func() (deletes.Rows, error)
+	// then those at the places that are not -1.
+	details                            []iceberg.NestedField
+	orderFields                        int
+	epochAt, timeAt, sourceAt, rowIDAt int
+	sweeping                           bool
+	deletedRows                        func() (deletes.Rows, error)
 
 	hashes     [probeRows]uint64
 	hits       []columns.Ref
@@ -130,7 +129,7 @@ func (l *locator) run(ctx context.Context) error {
 			continue
 		}
 		ranges := []parquetio.Range{{To: group.Rows}}
-		if l.truncate == nil {
+		if !l.sweeping {
 			if ranges, err = l.pruner.ranges(file, index); err != nil {
 				return err
 			}
@@ -146,20 +145,27 @@ func (l *locator) run(ctx context.Context) error {
 }
 
 func (l *locator) chooseDetails(f *tables.File) {
-	l.details, l.orderFields, l.needsTime, l.needsRowID, l.truncate = nil, 0, false, false, nil
+	l.details, l.orderFields, l.sweeping = nil, 0, false
 	if l.search.stored < 0 {
 		l.details = tombstone.Fields[1:]
 		return
 	}
-	if l.truncate = l.known.newTruncate(); l.truncate != nil || !l.isOutranked(f) {
+	l.sweeping = l.sweeps()
+	ordered := l.sweeping || !l.isOutranked(f)
+	if ordered {
 		l.details, l.orderFields = slices.Clone(l.stored.order), len(l.stored.order)
 	}
-	if l.needsTime = l.mayBeFinal(f); l.needsTime {
-		l.details = append(l.details, *l.stored.time)
+	add := func(field *iceberg.NestedField, needed bool) int {
+		if field == nil || !needed {
+			return -1
+		}
+		l.details = append(l.details, *field)
+		return len(l.details) - 1
 	}
-	if l.needsRowID = l.hasLineage(); l.needsRowID {
-		l.details = append(l.details, iceberg.RowID())
-	}
+	l.epochAt = add(l.stored.epoch, ordered)
+	l.timeAt = add(l.stored.time, ordered && (l.restartGap() > 0 || l.EraseAgain) || l.mayBeFinal(f))
+	l.sourceAt = add(l.stored.source, l.sweeping)
+	l.rowIDAt = add(new(iceberg.RowID()), l.hasLineage())
 }
 
 func (l *locator) searchGroup(ctx context.Context, file *parquetio.File, index int, ranges []parquetio.Range) error {
@@ -204,7 +210,7 @@ func (l *locator) searchBatch(ctx context.Context, keys, details *parquetio.Read
 		}
 		if deleted != nil || key.HasNulls() {
 			l.hits = slices.DeleteFunc(l.hits, func(hit columns.Ref) bool {
-				return deleted.Has(first+int64(hit.Row)) || key.FirstNull(int(hit.Row)) >= 0 && l.truncate == nil
+				return deleted.Has(first+int64(hit.Row)) || key.FirstNull(int(hit.Row)) >= 0 && !l.sweeping
 			})
 		}
 	}
@@ -222,9 +228,9 @@ func (l *locator) searchBatch(ctx context.Context, keys, details *parquetio.Read
 	return l.emitRows(key, arrays, first)
 }
 
-// probe lists the rows whose hashes pass the filters, or all after a truncate.
+// probe lists the rows whose hashes pass the filters, or all in a sweep.
 func (l *locator) probe(n int) {
-	if l.truncate != nil {
+	if l.sweeping {
 		l.hits = columns.AllRows(n)
 		return
 	}
@@ -240,12 +246,12 @@ func (l *locator) probe(n int) {
 }
 
 func (l *locator) emitTombstones(key *tuple.Encoder, details []arrow.Array) {
-	orders, mergedAt := columns.View(details[0]), columns.View(details[1])
-	expiry := l.Now.Add(-l.Settings.Retention()).UnixMicro()
+	orders, mergedAt, times := columns.View(details[0]), columns.View(details[1]), columns.View(details[2])
+	expiry := l.Now.Add(-l.Retention).UnixMicro()
 	for _, hit := range l.hits {
 		if row := int(hit.Row); mergedAt.Int(row) >= expiry {
 			l.key = key.Append(l.key[:0], row)
-			putRecord(l.found, l.shard(l.hashes[row]), storedTombstone, 0, noTime, l.key, orders.Bytes(row), nil)
+			putRecord(l.found, l.shard(l.hashes[row]), storedTombstone, 0, tombstone.EventTime(&times, row), l.key, orders.Bytes(row), nil)
 		}
 	}
 }
@@ -253,31 +259,46 @@ func (l *locator) emitTombstones(key *tuple.Encoder, details []arrow.Array) {
 func (l *locator) emitRows(key *tuple.Encoder, details []arrow.Array, first int64) (err error) {
 	order := tuple.Order(details[:l.orderFields], l.stored.parsers[:l.orderFields])
 	var times []int64
-	if l.needsTime {
-		if times, err = l.stored.eventTime.Extract(columns.Take(details[l.orderFields], l.hits), nil); err != nil {
+	if l.timeAt >= 0 {
+		if times, err = l.stored.eventTime.Extract(columns.Take(details[l.timeAt], l.hits), nil); err != nil {
 			return err
 		}
 	}
-	var rowIDs columns.Flat
+	var rowIDs, epochs columns.Flat
 	var extra []byte
-	if l.needsRowID {
-		rowIDs, extra = columns.View(details[len(details)-1]), make([]byte, 8)
+	if l.rowIDAt >= 0 {
+		rowIDs, extra = columns.View(details[l.rowIDAt]), make([]byte, 8)
+	}
+	if l.epochAt >= 0 {
+		epochs = columns.View(details[l.epochAt])
+	}
+	sources := sourceValues{name: l.sources[0].Name}
+	if l.sourceAt >= 0 {
+		sources = sourcesIn(details[l.sourceAt])
 	}
 	for i, hit := range l.hits {
-		row, time := int(hit.Row), noTime
+		row, time := int(hit.Row), timeAt(times, i)
 		hash, position := l.hashes[row], first+int64(row)
 		l.key, l.order = key.Append(l.key[:0], row), order.Append(l.order[:epochBytes], row)
-		if l.truncate != nil && bytes.Compare(l.order, l.truncate) >= 0 && (key.FirstNull(row) >= 0 || l.pruner.filters[l.shard(hash)].missing(hash) != 0) {
-			continue
+		if l.order[0], l.order[1] = 0, 0; l.epochAt >= 0 && !epochs.Null(row) {
+			binary.BigEndian.PutUint16(l.order, uint16(epochs.Int(row)))
 		}
-		if times != nil {
-			time = times[i]
+		var flag kind
+		if l.sweeping {
+			if flag, err = l.sweep(sources.at(row), time); err != nil {
+				return err
+			}
+			if isNull := key.FirstNull(row) >= 0; flag == 0 && (isNull || l.pruner.filters[l.shard(hash)].missing(hash) != 0) {
+				continue
+			} else if isNull {
+				flag = swept
+			}
 		}
-		if l.needsRowID {
+		if l.rowIDAt >= 0 {
 			binary.LittleEndian.PutUint64(extra, uint64(rowID(&rowIDs, row, l.search.File, position)))
 		}
 		// No event has a longer key or order, so cutting them changes no comparison that counts.
-		putRecord(l.found, l.shard(hash), storedRow, newRef(l.search.stored, position), time,
+		putRecord(l.found, l.shard(hash), storedRow|flag, newRef(l.search.stored, position), time,
 			l.key[:min(len(l.key), maxField)], l.order[:min(len(l.order), maxField)], extra)
 	}
 	return nil

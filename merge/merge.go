@@ -1,12 +1,14 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/apache/iceberg-go/catalog"
 
+	"github.com/tidemark/tidemark/internal/erasure"
 	"github.com/tidemark/tidemark/internal/exchange"
 	"github.com/tidemark/tidemark/internal/history"
 	"github.com/tidemark/tidemark/internal/quarantine"
@@ -57,6 +59,13 @@ type run struct {
 
 	before, after *state.Stored
 	record        state.Run
+	// rereads is set if events that were merged before are read again.
+	rereads bool
+
+	// dump and erasing are set by the actions Load and Erase.
+	dump    *dump
+	erasing *erasing
+	erased  *erasure.Set
 
 	// offers are the watermarks that the changelogs allowed when they were pinned.
 	offers     []propagate.Offer
@@ -85,7 +94,7 @@ func (r *run) attempt(ctx context.Context) (err error) {
 		return err
 	}
 	if p == nil {
-		r.result.Status = UpToDate
+		r.result.Status = cmp.Or(r.result.Status, UpToDate)
 		return nil
 	}
 	store := exchange.NewLocal(r.exchangeBytes(), r.SpillDir)

@@ -59,6 +59,16 @@ const (
 	ReviewSchemaChanges SchemaPolicy = "review" // stop until ApproveSchema
 )
 
+// TruncatePolicy is what to do with a truncate.
+type TruncatePolicy string
+
+// The policies.
+const (
+	ApplyTruncates  TruncatePolicy = "apply"
+	IgnoreTruncates TruncatePolicy = "ignore"
+	FailOnTruncate  TruncatePolicy = "fail"
+)
+
 // Options configure a merge. The base remembers the options down to
 // SchemaChanges, so after the first run only Base is needed: a zero value
 // means what was given last, or else the default.
@@ -104,6 +114,16 @@ type Options struct {
 	// MaxBadShare fails a run that would quarantine more than this share of its
 	// events, and at least 100. The default is 0.1.
 	MaxBadShare *float64
+	// MaxDeleteShare stops a run that would delete more than this share of the
+	// base's rows. It is off by default. OnTruncate defaults to ApplyTruncates.
+	// A value that lets through what the remembered one would stop counts for that run only.
+	MaxDeleteShare *float64
+	OnTruncate     TruncatePolicy
+	// RestartGap stops a run in which an event loses on order to one that is
+	// more than this much earlier; see DeclareEpoch. The default is an hour, and 0 is off.
+	RestartGap *time.Duration
+	// ExpectLoad holds the watermark, and keeps all tombstones, until Load.
+	ExpectLoad *bool
 	// SchemaChanges defaults to ApplySchemaChanges.
 	SchemaChanges SchemaPolicy
 
@@ -111,6 +131,15 @@ type Options struct {
 	RetryQuarantined bool
 	// Adopt takes over a base that has rows and was never merged into.
 	Adopt bool
+	// AfterSnapshots, with Adopt, has for each changelog the snapshot through
+	// which the base holds its events already.
+	AfterSnapshots []int64
+	// ToSnapshots has for any changelog the last snapshot to merge.
+	ToSnapshots []int64
+	// AcceptSnapshots are overwrites and row-level deletes in a changelog to step over.
+	AcceptSnapshots []int64
+	// Reason is recorded with the commit.
+	Reason string
 	// Rescan reads the changelogs' current snapshots whole, not just what is new.
 	Rescan bool
 	// MaxSnapshots bounds how many appends are read from each changelog. 0 is no bound.
@@ -133,6 +162,7 @@ type Options struct {
 	// Progress is called as work is done, one call at a time.
 	Progress func(Progress)
 
+	action *action
 	tuning tuning
 }
 
@@ -188,6 +218,10 @@ func (o Options) checked() (Options, error) {
 	check(slices.Contains([]BadRowAction{"", FailOnBadRow, QuarantineBadRows}, o.OnBadRow), "--on-bad-row is %q: use fail or quarantine", o.OnBadRow)
 	check(o.MaxBadShare == nil || *o.MaxBadShare >= 0 && *o.MaxBadShare <= 1, "--max-bad-share must be from 0 to 1")
 	check(slices.Contains([]SchemaPolicy{"", ApplySchemaChanges, ReviewSchemaChanges}, o.SchemaChanges), "--schema-changes is %q: use apply or review", o.SchemaChanges)
+	check(o.MaxDeleteShare == nil || *o.MaxDeleteShare >= 0 && *o.MaxDeleteShare <= 1, "--max-delete-share must be from 0 to 1")
+	check(slices.Contains([]TruncatePolicy{"", ApplyTruncates, IgnoreTruncates, FailOnTruncate}, o.OnTruncate), "--on-truncate is %q: use apply, ignore or fail", o.OnTruncate)
+	check(o.RestartGap == nil || *o.RestartGap >= 0, "--restart-gap must not be negative")
+	check(len(o.AfterSnapshots) == 0 || o.Adopt, "--after-snapshot needs --adopt: it says that the base holds the earlier events already")
 	check(o.MaxSnapshots >= 0, "--max-snapshots must not be negative")
 	check(o.MaxSnapshots == 0 || !o.Rescan, "--rescan reads the current snapshot whole, so it cannot go with --max-snapshots")
 	check(o.Workers >= 0, "--workers must not be negative")

@@ -12,7 +12,7 @@ func (r *run) notePast(p *plan, ties int64) {
 	past.Reshaped, past.Rescanned, past.Tied = past.Reshaped || reshaped, past.Rescanned || p.Rescan, past.Tied || ties > 0
 	for i, f := range r.feeds {
 		intake := &r.after.Sources[i].Intake
-		if known := r.before.Source(f.Name); p.Rescan {
+		if known := r.before.Source(f.Name); p.Rescan && f.backlog.Whole != nil {
 			intake.ReshapedAt = nil
 		} else if reshaped && known != nil {
 			intake.ReshapedAt = new(known.Cursor.Sequence)
@@ -26,7 +26,7 @@ func (r *run) notePast(p *plan, ties int64) {
 	}
 	for _, piece := range p.Changes {
 		// Without sequence numbers a rescan cannot tell what is new. Counting too many is safe.
-		if piece.has(0) && piece.Retry == nil && (!piece.Replay || piece.Sequence == 0) {
+		if piece.has(0) && piece.Retry == nil && !piece.Dump && r.erasing == nil && (!piece.Replay || piece.Sequence == 0) {
 			r.after.Sources[piece.Feed].Records += piece.Rows
 		}
 	}

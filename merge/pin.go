@@ -8,18 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/tidemark/tidemark/internal/cdc"
 	"github.com/tidemark/tidemark/internal/fault"
-	"github.com/tidemark/tidemark/internal/history"
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/tables"
 )
 
 type binding = *cdc.Binding
 
-// pin loads the tables and settles the options against what the base remembers.
-// The base comes first, so that its cursors are never ahead of the changelogs.
-func (r *run) pin(ctx context.Context) (err error) {
+// pinBase loads the base. It comes first, so that its cursors are never ahead of the changelogs.
+func (r *run) pinBase(ctx context.Context) (err error) {
 	r.before = &state.Stored{}
 	if r.base, err = tables.Load(ctx, r.catalog, r.Base); err == nil {
 		r.before, err = state.Read(r.base)
@@ -29,6 +29,12 @@ func (r *run) pin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	r.record = state.Run{ID: uuid.NewString(), Action: state.MergeAction, Reason: r.Reason}
+	return nil
+}
+
+// pinChangelogs loads them, and settles the options against what the base remembers.
+func (r *run) pinChangelogs(ctx context.Context) error {
 	names, err := r.changelogNames()
 	if err != nil {
 		return err
@@ -53,6 +59,7 @@ func (r *run) pin(ctx context.Context) (err error) {
 	if !r.Adopt {
 		return fault.Attentionf("table %s has rows but no merge state; if it is a bootstrap dump or another job's table, pass --adopt to take it over", r.Base)
 	}
+	r.record.Action = state.AdoptAction
 	// Sensors have seen the watermark of the job before us, so it must not go back.
 	r.before.Watermark, _ = r.before.Trusted(r.base, r.after.Settings.WatermarkKey())
 	return nil
@@ -84,12 +91,13 @@ func (r *run) changelogNames() (names []string, err error) {
 // settings lays the options over the remembered ones, all but the shape.
 func (r *run) settings() state.Settings {
 	s := r.before.Settings
-	s.Changelogs = nil
+	s.Changelogs, s.Epochs = nil, slices.Clone(s.Epochs)
 	for _, text := range [][2]*string{
 		{&s.Preset, &r.Preset}, {&s.PartitionBy, &r.PartitionBy}, {&s.StateNamespace, &r.StateNamespace},
 		{&s.WatermarkProperty, &r.WatermarkProperty}, {&s.WatermarkFrom, (*string)(&r.WatermarkFrom)},
 		{&s.HeartbeatTable, &r.HeartbeatTable}, {&s.HeartbeatTime, &r.HeartbeatTime},
 		{&s.OnBadRow, (*string)(&r.OnBadRow)}, {&s.SchemaChanges, (*string)(&r.SchemaChanges)},
+		{&s.OnTruncate, (*string)(&r.OnTruncate)},
 	} {
 		if *text[1] != "" {
 			*text[0] = *text[1]
@@ -97,6 +105,7 @@ func (r *run) settings() state.Settings {
 	}
 	s.TombstoneRetention, s.IdleAfter = cmp.Or(r.TombstoneRetention, s.TombstoneRetention), cmp.Or(r.IdleAfter, s.IdleAfter)
 	s.MaxBadShare, s.Policy = cmp.Or(r.MaxBadShare, s.MaxBadShare), r.Policy.Over(s.Policy)
+	s.MaxDeleteShare, s.RestartGap = cmp.Or(r.MaxDeleteShare, s.MaxDeleteShare), cmp.Or(r.RestartGap, s.RestartGap)
 	return s
 }
 
@@ -127,7 +136,7 @@ func (r *run) bindShape() error {
 		if f.binding, err = cdc.Bind(schema, settings.Shape, next.Pins); err != nil {
 			return r.explainShape(f, next, err)
 		}
-		if f.Version() == 1 && slices.ContainsFunc(f.binding.Order, func(c cdc.Column) bool { return c.ID == cdc.CommitID }) {
+		if f.binding.Table = f.Name; f.Version() == 1 && slices.ContainsFunc(f.binding.Order, func(c cdc.Column) bool { return c.ID == cdc.CommitID }) {
 			return fault.Configf("changelog %s: the order @commit needs sequence numbers, which format version 1 lacks; upgrade the table", f.Name)
 		}
 		if r.before.Found {
@@ -170,6 +179,10 @@ func (r *run) explainShape(f *feed, known state.Changelog, err error) error {
 // could no longer be compared with new events.
 func (r *run) checkUnchanged(f *feed, known state.Changelog) error {
 	was, now := r.before.Settings.Shape, r.after.Settings.Shape
+	if cmp.Or(was.SourceColumn, cdc.None) != cmp.Or(now.SourceColumn, cdc.None) {
+		return fault.Configf("%s is merged with the source column %s, not %s; leave out --source-column, or merge into a new base",
+			r.Base, cmp.Or(was.SourceColumn, cdc.None), now.SourceColumn)
+	}
 	earlier, err := cdc.Bind(f.CurrentSchema(), cdc.Overlay(now, cdc.Shape{Key: was.Key, OrderBy: was.OrderBy}), known.Pins)
 	if err != nil {
 		return r.explainShape(f, known, err)
@@ -184,35 +197,4 @@ func (r *run) checkUnchanged(f *feed, known state.Changelog) error {
 			r.Base, strings.Join(was.OrderBy, ","), strings.Join(now.OrderBy, ","))
 	}
 	return nil
-}
-
-// findBacklogs moves the cursors, and reports whether any moved. The start of
-// schema review counts as a move.
-func (r *run) findBacklogs(ctx context.Context) (moved bool, err error) {
-	limits := history.Limits{Rescan: r.Rescan || r.before.Unproven, MaxSnapshots: r.MaxSnapshots}
-	if r.before.Unproven {
-		r.Logger.Warn("nothing links the current snapshot to the last merge, so a rollback may have undone it: rescanning", "base", r.Base)
-	}
-	r.record.Rescan, r.after.Sources = limits.Rescan, nil
-	for _, f := range r.feeds {
-		next := state.Source{Table: f.Name}
-		var cursor *history.Cursor
-		if known := r.before.Source(f.Name); known != nil {
-			if next, cursor = *known, &known.Cursor; cursor.UUID != f.TableUUID().String() {
-				next.RolledBack, next.Accepted = 0, 0 // they counted in another table
-			}
-		}
-		if f.backlog, err = history.Pending(ctx, f.Table, cursor, limits); err != nil {
-			return false, err
-		}
-		next.Cursor = f.backlog.Next
-		moved = moved || limits.Rescan || cursor == nil || *cursor != next.Cursor
-		r.after.Sources = append(r.after.Sources, next)
-		for _, s := range f.backlog.Left {
-			if history.AddsRows(s) {
-				r.result.Backlog++
-			}
-		}
-	}
-	return moved || r.startsReview(), nil
 }

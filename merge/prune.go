@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -27,16 +28,15 @@ func (w *worker) bucketingOf(field iceberg.PartitionField) (bucketing, bool) {
 	return bucketing{key, bucket.NumBuckets}, ok && key >= 0 && bucket.NumBuckets <= maxTrackedBuckets
 }
 
-// bucketings lists those by which the stored files can be pruned.
-func (w *worker) bucketings() (all []bucketing) {
+// trackBuckets makes room in an outcome for the buckets by which the stored files can be pruned.
+func (w *worker) trackBuckets(out *outcome) {
 	for _, spec := range w.base.PartitionSpecs() {
 		for _, field := range spec.Fields() {
 			if by, ok := w.bucketingOf(field); ok && len(w.Stored) > 0 {
-				all = append(all, by)
+				out.Buckets[by] = deletes.NewRows(int64(by.Buckets))
 			}
 		}
 	}
-	return all
 }
 
 func noteBuckets(seen map[bucketing]deletes.Rows, key []arrow.Array) error {
@@ -170,7 +170,19 @@ func (w *worker) isOutranked(f *tables.File) bool {
 		return tuple.Order(values, w.stored.parsers[:len(values)])
 	})
 	// 0xff is above whatever the columns without a bound hold.
-	return bytes.Compare(slices.Concat(make([]byte, epochBytes), highest, []byte{0xff}), w.known.LowestOrder) < 0
+	return bytes.Compare(slices.Concat(epochOrder(w.highestEpoch(f)), highest, []byte{0xff}), w.known.LowestOrder) < 0
+}
+
+// highestEpoch bounds the epochs of a file's rows.
+func (w *worker) highestEpoch(f *tables.File) int {
+	epochs := w.Settings.Epochs
+	if w.stored.epoch == nil || len(epochs) > 0 && f.Sequence > 0 && f.Sequence <= epochs[0].BaseSequence || f.Nulls[w.stored.epoch.ID] == f.Rows {
+		return 0
+	}
+	if bound := f.Upper[w.stored.epoch.ID]; len(bound) == 4 {
+		return int(binary.LittleEndian.Uint32(bound))
+	}
+	return math.MaxUint16
 }
 
 // mayBeFinal reports whether a file can hold a row from before the published watermark.

@@ -89,6 +89,9 @@ func (k *keyReader) captureBad(ctx context.Context, bad []badRow) error {
 
 // planRetries puts the quarantined rows in front of the new changes, as they arrived first.
 func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
+	if p.EraseAgain && r.before.Quarantine != nil {
+		r.Logger.Warn("a rollback has undone an erasure: if the quarantine holds rows of those keys, erase them again", "base", r.Base)
+	}
 	if !r.retries() && !r.Rescan {
 		return nil
 	}
@@ -111,12 +114,16 @@ func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
 			return fault.Attentionf("changelog %s is a different table now, and rows of the earlier one wait in the quarantine of %s; "+
 				"save them with tidemark quarantine list, and waive them first", row.Changelog, r.Base)
 		case r.retries():
-			file := &tables.File{Path: row.File, Format: iceberg.ParquetFile, Snapshot: row.Snapshot, Sequence: row.Sequence}
-			file.Rows, file.Size = 1, int64(len(row.Data))
-			p.Changes = append(p.Changes, piece{Data: deletes.Data{File: file}, span: split(file, 1)[0], Feed: feed, Retry: &row})
+			p.Changes = append(p.Changes, retryPiece(row, feed))
 		}
 	}
 	return nil
+}
+
+func retryPiece(row quarantine.Row, feed int) piece {
+	file := &tables.File{Path: row.File, Format: iceberg.ParquetFile, Snapshot: row.Snapshot, Sequence: row.Sequence}
+	file.Rows, file.Size = 1, int64(len(row.Data))
+	return piece{Data: deletes.Data{File: file}, span: split(file, 1)[0], Feed: feed, Retry: &row}
 }
 
 func (r *run) retries() bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tidemark/tidemark/internal/exchange"
+	"github.com/tidemark/tidemark/internal/tuple"
 )
 
 // The streams between stages, and what numbers their partitions.
@@ -49,6 +50,11 @@ const (
 	kindMask = 7
 	// unordered marks an event from a reload, which a truncate before it spares.
 	unordered kind = 8
+	// sourced marks an event that ends in the hash of its source.
+	sourced kind = 16
+	// swept marks a stored row that goes, and unseen one that goes unless its key has an event.
+	swept, unseen kind = 32, 64
+	fromSnapshot  kind = 128
 )
 
 func (k kind) losesTies() bool { return k == retractionEvent || k == movedEvent }
@@ -60,14 +66,13 @@ type record []byte
 const (
 	recordHeader = 23
 	// maxField is the most bytes that an encoded key or order may have.
-	maxField = 1<<16 - 1
-	// epochBytes lead every encoded order. They are zero until a person
-	// declares that the source's positions have started again.
-	epochBytes = 2
+	maxField   = 1<<16 - 1
+	epochBytes = tuple.EpochBytes
 )
 
-func putRecord(w *exchange.Writer, partition int, k kind, at ref, time int64, key, order, extra []byte) {
-	r := w.Reserve(partition, recordHeader+len(key)+len(order)+len(extra))
+// putRecord returns the room for the source's hash, if the kind has one.
+func putRecord(w *exchange.Writer, partition int, k kind, at ref, time int64, key, order, extra []byte) (source []byte) {
+	r := w.Reserve(partition, recordHeader+len(key)+len(order)+len(extra)+int(k&sourced/2))
 	binary.LittleEndian.PutUint64(r, uint64(at))
 	binary.LittleEndian.PutUint64(r[8:], uint64(time))
 	binary.LittleEndian.PutUint16(r[16:], uint16(len(key)))
@@ -76,19 +81,24 @@ func putRecord(w *exchange.Writer, partition int, k kind, at ref, time int64, ke
 	r[22] = byte(k)
 	r = r[recordHeader:]
 	r = r[copy(r, key):]
-	copy(r[copy(r, order):], extra)
+	if r = r[copy(r, order):]; len(extra) > 0 {
+		r = r[copy(r, extra):]
+	}
+	return r
 }
 
-func (r record) ref() ref          { return ref(binary.LittleEndian.Uint64(r)) }
-func (r record) time() int64       { return int64(binary.LittleEndian.Uint64(r[8:])) }
-func (r record) kind() kind        { return kind(r[22]) & kindMask }
-func (r record) isUnordered() bool { return kind(r[22])&unordered != 0 }
-func (r record) keyEnd() int       { return recordHeader + int(binary.LittleEndian.Uint16(r[16:])) }
-func (r record) orderEnd() int     { return r.keyEnd() + int(binary.LittleEndian.Uint16(r[18:])) }
-func (r record) size() int         { return r.orderEnd() + int(binary.LittleEndian.Uint16(r[20:])) }
-func (r record) key() []byte       { return r[recordHeader:r.keyEnd()] }
-func (r record) order() []byte     { return r[r.keyEnd():r.orderEnd()] }
-func (r record) extra() []byte     { return r[r.orderEnd():r.size()] }
+func (r record) ref() ref           { return ref(binary.LittleEndian.Uint64(r)) }
+func (r record) time() int64        { return int64(binary.LittleEndian.Uint64(r[8:])) }
+func (r record) kind() kind         { return kind(r[22]) & kindMask }
+func (r record) has(flag kind) bool { return kind(r[22])&flag != 0 }
+func (r record) keyEnd() int        { return recordHeader + int(binary.LittleEndian.Uint16(r[16:])) }
+func (r record) orderEnd() int      { return r.keyEnd() + int(binary.LittleEndian.Uint16(r[18:])) }
+func (r record) extraEnd() int      { return r.orderEnd() + int(binary.LittleEndian.Uint16(r[20:])) }
+func (r record) size() int          { return r.extraEnd() + int(kind(r[22])&sourced/2) }
+func (r record) source() uint64     { return binary.LittleEndian.Uint64(r[r.extraEnd():]) }
+func (r record) key() []byte        { return r[recordHeader:r.keyEnd()] }
+func (r record) order() []byte      { return r[r.keyEnd():r.orderEnd()] }
+func (r record) extra() []byte      { return r[r.orderEnd():r.extraEnd()] }
 
 // eachRecord visits a partition's records. Each is valid only during its visit.
 func eachRecord(store exchange.Store, stream exchange.Stream, partition int, visit func(record)) error {

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/tidemark/tidemark/internal/exchange"
@@ -15,13 +16,19 @@ const maxStoredTies = 256
 func (w *worker) resolve(ctx context.Context) error {
 	return w.runTasks(ctx, w.shards(), func(_ context.Context, next func() (int, bool), out *outcome) error {
 		r := &resolver{
-			worker: w, out: out, soft: w.sources[0].SoftDelete(), lineage: w.hasLineage(), truncate: w.known.newTruncate(),
+			worker: w, out: out, soft: w.sources[0].SoftDelete(), lineage: w.hasLineage(), gap: w.restartGap(), cuts: map[uint64]*truncate{},
 			keeps:      exchange.NewWriter(w.store, keepStream, len(w.Changes)),
 			deletes:    exchange.NewWriter(w.store, deleteStream, len(w.Stored)),
 			tombstones: exchange.NewWriter(w.store, tombstoneStream, w.shards()),
 			requests:   exchange.NewWriter(w.store, requestStream, len(w.Changes)+len(w.Stored)),
 			digests:    exchange.NewWriter(w.store, digestStream, w.shards()),
 			kept:       make([]bool, len(w.Changes)), touched: make([]bool, len(w.Stored)),
+		}
+		for scope, t := range w.known.Truncates {
+			r.cuts[scopeHash(scope)] = &t
+		}
+		for _, s := range w.sources {
+			r.feedCuts = append(r.feedCuts, r.cuts[scopeHash(s.binding.Table)])
 		}
 		for shard, ok := next(); ok; shard, ok = next() {
 			if err := r.resolveShard(shard); err != nil {
@@ -50,7 +57,12 @@ type resolver struct {
 	kept, touched                                 []bool
 
 	soft, lineage bool
-	truncate      []byte
+	// cuts has the truncates by the hash of their source, and feedCuts by changelog.
+	cuts     map[uint64]*truncate
+	feedCuts []*truncate
+	// restart is the first sign of restarted positions, by a gap of so many microseconds.
+	restart error
+	gap     int64
 	// recentHours spares most rows a map look-up. It holds hours plus an offset that makes them nonzero.
 	recentHours [1024]int64
 
@@ -70,7 +82,8 @@ func (r *resolver) resolveShard(shard int) error {
 	t.reset()
 	r.shard, r.matches, r.earlier, r.storedTies = shard, r.matches[:0], r.earlier[:0], 0
 	err := eachRecord(r.store, eventStream, shard, func(event record) {
-		if r.isTruncated(event) {
+		if cut := r.truncateOf(event); cut != nil && cut.removes(event) {
+			r.checkBeaten(event, cut.Order, cut.Time, cut.Arrival)
 			r.countStale(event)
 		} else {
 			t.offer(event)
@@ -81,6 +94,10 @@ func (r *resolver) resolveShard(shard int) error {
 	}
 	if err := eachRecord(r.store, storedStream, shard, r.meetStored); err != nil {
 		return err
+	}
+	if r.erasing != nil {
+		r.eraseShard()
+		return nil
 	}
 	for _, m := range r.matches {
 		if c := &t.contests[m.contest]; !t.isStale(t.record(c.winner), c) {
@@ -101,20 +118,23 @@ func (r *resolver) resolveShard(shard int) error {
 		}
 	}
 	r.requestFills()
-	return r.keeps.Err()
+	return cmp.Or(r.restart, r.keeps.Err())
 }
 
-func (r *resolver) truncateOf(event record) (truncate, bool) {
-	if len(r.known.Truncates) == 0 {
-		return truncate{}, false
+// truncateOf returns the truncate of an event's source, or nil.
+func (r *resolver) truncateOf(event record) *truncate {
+	switch {
+	case len(r.cuts) == 0 || r.erasing != nil:
+		return nil
+	case event.has(sourced):
+		return r.cuts[event.source()]
 	}
-	t, ok := r.known.Truncates[r.Changes[event.ref().file()].Feed]
-	return t, ok
+	return r.feedCuts[r.Changes[event.ref().file()].Feed]
 }
 
 func (r *resolver) isTruncated(event record) bool {
-	t, ok := r.truncateOf(event)
-	return ok && t.removes(event)
+	t := r.truncateOf(event)
+	return t != nil && t.removes(event)
 }
 
 func (r *resolver) countStale(event record) {
@@ -125,13 +145,13 @@ func (r *resolver) countStale(event record) {
 
 // meetStored enters a stored row or a tombstone in its key's contest.
 func (r *resolver) meetStored(stored record) {
-	if stored.kind() == storedRow && r.truncate != nil && bytes.Compare(stored.order(), r.truncate) < 0 {
+	t := &r.table
+	number, _, _ := t.find(stored.key())
+	if stored.has(swept) || stored.has(unseen) && number < 0 {
 		r.remove(stored)
 		r.out.Deleted++
 		return
 	}
-	t := &r.table
-	number, _, _ := t.find(stored.key())
 	if number < 0 {
 		return // a false positive of the filter
 	}
@@ -139,7 +159,7 @@ func (r *resolver) meetStored(stored record) {
 	highest := &c.row
 	if stored.kind() == storedTombstone {
 		// A truncate takes older deletes with it, so that they cannot beat a reload.
-		if cut, ok := r.truncateOf(t.record(c.winner)); ok && bytes.Compare(stored.order(), cut.Order) < 0 {
+		if cut := r.truncateOf(t.record(c.winner)); cut != nil && bytes.Compare(stored.order(), cut.Order) < 0 {
 			return
 		}
 		highest = &c.tombstone
@@ -180,6 +200,7 @@ func (r *resolver) apply(c *contest) {
 	t := &r.table
 	winner, row := t.record(c.winner), t.record(c.row)
 	if t.isStale(winner, c) {
+		r.checkStale(winner, c)
 		r.countStale(winner)
 		return
 	}
@@ -204,8 +225,8 @@ func (r *resolver) apply(c *contest) {
 	at := winner.ref()
 	switch {
 	case !r.stores(winner):
-		if r.Settings.Retention() > 0 {
-			putRecord(r.tombstones, r.shard, storedTombstone, 0, noTime, winner.key(), winner.order(), nil)
+		if r.Retention > 0 {
+			putRecord(r.tombstones, r.shard, storedTombstone, 0, winner.time(), winner.key(), winner.order(), nil)
 			r.out.Tombstones++
 		}
 		return
@@ -220,11 +241,11 @@ func (r *resolver) apply(c *contest) {
 }
 
 // needsLosers reports whether a key's other events matter: to count as stale
-// or tied, or to fill the winner.
+// or tied, to show a restart, or to fill the winner.
 func (r *resolver) needsLosers(c *contest) bool {
 	t := &r.table
 	hasFloor := c.tombstone != 0 || c.row != 0 && len(t.record(c.row).order()) > epochBytes
-	return c.events > 1 && (c.tied || hasFloor || len(t.record(c.winner).extra()) > 0)
+	return c.events > 1 && (c.tied || c.inverted || hasFloor || len(t.record(c.winner).extra()) > 0)
 }
 
 func (r *resolver) meetLoser(event record) {
@@ -237,8 +258,12 @@ func (r *resolver) meetLoser(event record) {
 	switch winner := t.record(c.winner); {
 	case event.ref() == winner.ref():
 	case t.isStale(event, c):
-		r.countStale(event)
+		r.checkStale(event, c)
+		if r.countStale(event); r.Refill && len(winner.extra()) > 0 && !t.isStale(winner, c) {
+			r.earlier = append(r.earlier, match{number, t.keep(event)})
+		}
 	default:
+		r.checkBeaten(event, winner.order(), winner.time(), winner.ref())
 		if bytes.Equal(event.order(), winner.order()) {
 			r.compareTied(winner, event)
 		}

@@ -31,6 +31,7 @@ type Status string
 const (
 	Merged   Status = "merged"     // it committed, or in a dry run would have
 	UpToDate Status = "up-to-date" // there was nothing to commit
+	Paused   Status = "paused"     // a person has paused the base, and nothing was read
 	Failed   Status = "failed"
 )
 
@@ -48,6 +49,8 @@ type Counts struct {
 	Late int64 `json:"late"`
 	// Quarantined events were bad, and set aside.
 	Quarantined int64 `json:"quarantined"`
+	// Erased events are from before the erasure of their key, and were kept out.
+	Erased int64 `json:"erased"`
 	// Ties counts keys whose winner tied with a different payload: a sign that
 	// the order is too coarse. Payloads of stored rows are compared for a
 	// limited number of ties per run, and TiesUnchecked counts the rest.
@@ -63,6 +66,7 @@ func (c *Counts) add(more Counts) {
 	c.Stale += more.Stale
 	c.Late += more.Late
 	c.Quarantined += more.Quarantined
+	c.Erased += more.Erased
 	c.Ties += more.Ties
 	c.TiesUnchecked += more.TiesUnchecked
 }

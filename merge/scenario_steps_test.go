@@ -34,7 +34,7 @@ type scenario struct {
 
 func (s *scenario) do(step *step) string {
 	name, rest := logName, step.args
-	if len(rest) > 0 && step.command != "merge" && step.command != "case" {
+	if len(rest) > 0 && !slices.Contains(takeOptions, step.command) {
 		name, rest = s.tableName(rest[0]), rest[1:]
 	}
 	defer s.noteSnapshots()
@@ -70,8 +70,12 @@ func (s *scenario) do(step *step) string {
 		s.ExpireUnlinking(name, s.snapshotIDs(name, rest)...)
 	case "drop":
 		s.Drop(name)
-	case "merge":
-		return s.merge(step.args)
+	case "merge", "epoch", "resync", "erase", "load":
+		return s.merge(step)
+	case "pause", "resume", "rewind":
+		return s.control(step)
+	case "watermark":
+		return s.watermark()
 	case "rows":
 		return s.rows(name, rest...)
 	case "schema":
@@ -94,7 +98,7 @@ func (s *scenario) tableName(short string) string {
 func (s *scenario) number(text string) int { return must(strconv.Atoi(text)) }
 
 func (s *scenario) noteSnapshots() {
-	for _, name := range []string{logName, baseName} {
+	for _, name := range []string{logName, "db.other", baseName} {
 		if s.Exists(name) {
 			if head := s.Head(name); head != 0 && !slices.Contains(s.snapshots[name], head) {
 				s.snapshots[name] = append(s.snapshots[name], head)
@@ -190,8 +194,10 @@ func (s *scenario) tombstones() string {
 	return fmt.Sprintf("keys=%s files=%s", summary["total-records"], summary["total-data-files"])
 }
 
-func (s *scenario) merge(args []string) string {
-	options, cat := s.options(args)
+func (s *scenario) merge(step *step) string {
+	var resync ResyncOptions
+	var load LoadOptions
+	options, cat := s.options(step, &resync, &load)
 	heads := func() (ids []int64) {
 		if s.Exists(baseName) {
 			ids = append(ids, s.Head(baseName))
@@ -199,7 +205,7 @@ func (s *scenario) merge(args []string) string {
 		return ids
 	}
 	before := heads()
-	result, err := Run(s.t.Context(), cat, options)
+	result, err := s.act(step, cat, options, resync, load)
 	if after := heads(); (result.Status != Merged || options.DryRun) && !slices.Equal(before, after) {
 		s.t.Errorf("the run ended as %s, yet the base went from %v to %v", result.Status, before, after)
 	}
@@ -215,7 +221,7 @@ func (s *scenario) merge(args []string) string {
 		n    int64
 	}{
 		{"events", result.Events}, {"inserted", result.Inserted}, {"updated", result.Updated}, {"deleted", result.Deleted},
-		{"stale", result.Stale}, {"ties", result.Ties}, {"backlog", int64(result.Backlog)},
+		{"stale", result.Stale}, {"erased", result.Erased}, {"ties", result.Ties}, {"backlog", int64(result.Backlog)},
 	} {
 		if count.n != 0 {
 			status += fmt.Sprintf(" %s=%d", count.name, count.n)
@@ -243,13 +249,13 @@ func (s *scenario) describeError(err error) string {
 	return class + ": " + message
 }
 
-// options sets the field of Options or of its Shape that each argument names.
-func (s *scenario) options(args []string) (Options, catalog.Catalog) {
+// options sets the field of Options, of its Shape or of the command's own options that each argument names.
+func (s *scenario) options(step *step, own ...any) (Options, catalog.Catalog) {
 	o, cat := s.defaults, s.Catalog
-	if o.Base = baseName; len(args) > 0 {
+	if o.Base = baseName; len(step.args) > 0 && (step.command == "merge" || !s.Exists(baseName)) {
 		o.Changelogs = []string{logName}
 	}
-	for _, arg := range args {
+	for _, arg := range step.args {
 		name, value, _ := strings.Cut(arg, "=")
 		if unquoted, err := strconv.Unquote(value); err == nil {
 			value = unquoted
@@ -263,9 +269,11 @@ func (s *scenario) options(args []string) (Options, catalog.Catalog) {
 			continue
 		}
 		named := func(field string) bool { return strings.EqualFold(field, strings.ReplaceAll(name, "-", "")) }
-		field := reflect.ValueOf(&o).Elem().FieldByNameFunc(named)
-		if !field.IsValid() {
-			field = reflect.ValueOf(&o.Shape).Elem().FieldByNameFunc(named)
+		var field reflect.Value
+		for _, options := range append(own, &o, &o.Shape) {
+			if !field.IsValid() {
+				field = reflect.ValueOf(options).Elem().FieldByNameFunc(named)
+			}
 		}
 		if !field.IsValid() {
 			s.t.Fatalf("unknown option %q", name)
@@ -277,6 +285,14 @@ func (s *scenario) options(args []string) (Options, catalog.Catalog) {
 			*to = new(value != "false")
 		case *int:
 			*to = s.number(value)
+		case **float64:
+			*to = new(must(strconv.ParseFloat(value, 64)))
+		case *int64:
+			*to = s.snapshotID(value)
+		case *[]int64:
+			*to = append(*to, s.snapshotID(value))
+		case *time.Time:
+			*to = time.Unix(int64(s.number(value)), 0)
 		case **time.Duration:
 			*to = new(must(time.ParseDuration(value)))
 		case *[]string:

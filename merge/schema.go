@@ -46,7 +46,10 @@ func InspectSchema(ctx context.Context, cat catalog.Catalog, options Options) (d
 		return d, err
 	}
 	r := &run{Options: options, catalog: cat, result: &Result{}}
-	if err = r.pin(ctx); err == nil && r.base == nil {
+	if err = r.pinBase(ctx); err == nil {
+		err = r.pinChangelogs(ctx)
+	}
+	if err == nil && r.base == nil {
 		if err = r.draftBase(); err == nil {
 			for _, f := range r.base.CurrentSchema().Fields() {
 				d.Changes = append(d.Changes, SchemaChange{Kind: "add", Column: f.Name, To: evolve.Describe(f.Type)})

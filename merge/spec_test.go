@@ -62,7 +62,7 @@ func TestFileFormatsInLowerCase(t *testing.T) {
 	l.Append(logName, events("u", 1, 1))
 	options.Adopt = true
 	mustRun(t, l, options)
-	requireSameRows(t, scanned(t, l, baseName), spelled(l, dump(2, 3, 4)+events("u", 1, 1)))
+	requireSameRows(t, scanned(t, l, baseName), spelled(l, plainRows(2, 3, 4)+events("u", 1, 1)))
 }
 
 func TestEveryNaNIsOnePartition(t *testing.T) {

@@ -41,7 +41,7 @@ func (r *run) draftBase() (err error) {
 	schema := evolve.Base{Version: cmp.Or(r.FormatVersion, 2)}
 	var identifiers []int
 	for _, f := range r.feeds {
-		mapping, err := schema.Follow(storedColumns(f), nil)
+		mapping, err := schema.Follow(r.storedColumns(f), nil)
 		if err != nil {
 			return fmt.Errorf("changelog %s: %w", f.Name, err)
 		}
@@ -87,7 +87,7 @@ var notInName = regexp.MustCompile(`\W`)
 
 // storedColumns lists what the base keeps of a changelog: the row, and the
 // order and event time in columns of our own where the row lacks them.
-func storedColumns(f *feed) evolve.Source {
+func (r *run) storedColumns(f *feed) evolve.Source {
 	b, schema := f.binding, f.CurrentSchema()
 	source := evolve.Source{Last: f.Field, Exists: func(id int) bool {
 		_, ok := schema.FindFieldByID(id)
@@ -112,6 +112,9 @@ func storedColumns(f *feed) evolve.Source {
 	}
 	if b.SoftDelete() {
 		hide(cdc.DeletedID, "deleted", iceberg.PrimitiveTypes.Bool)
+	}
+	if len(r.after.Settings.Epochs) > 0 {
+		hide(cdc.EpochID, "epoch", iceberg.PrimitiveTypes.Int32)
 	}
 	return source
 }
@@ -174,7 +177,7 @@ func (r *run) fitSchema() (err error) {
 	var errs []error
 	for i, f := range r.feeds {
 		known := &r.after.Settings.Changelogs[i]
-		if known.Columns, err = schema.Follow(storedColumns(f), known.Columns); err != nil {
+		if known.Columns, err = schema.Follow(r.storedColumns(f), known.Columns); err != nil {
 			errs = append(errs, fmt.Errorf("changelog %s, base %s: %w", f.Name, r.Base, err))
 		}
 		if layout := layoutOf(f.binding, known.Columns); i == 0 {
@@ -210,7 +213,7 @@ func (r *run) checkLayout(schema *iceberg.Schema) error {
 	switch layout := r.before.Settings.Layout; {
 	case slices.ContainsFunc(layout.Key, isGone):
 		return fault.Attentionf("a key column was dropped from %s; restore its earlier schema, or merge into a new base", r.Base)
-	case slices.ContainsFunc(layout.Order, isGone) && !r.record.Rescan:
+	case (slices.ContainsFunc(layout.Order, isGone) || isGone(layout.Epoch) || isGone(layout.Source)) && !r.record.Rescan:
 		return fault.Attentionf("a column that holds each row's order was dropped from %s; restore its earlier schema, "+
 			"or pass --rescan to fill it again from the changelog", r.Base)
 	}

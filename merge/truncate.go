@@ -2,56 +2,107 @@ package merge
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 
 	"github.com/tidemark/tidemark/internal/fault"
+	"github.com/tidemark/tidemark/internal/state"
 )
 
-// truncate is a changelog's highest truncate, at its first arrival.
+// truncate is a source's highest truncate, at its first arrival.
 type truncate struct {
 	Order   []byte
+	Time    int64
 	Arrival ref
 	// Applied is set if an earlier run has already removed the stored rows.
 	Applied bool
 }
 
-func (o *outcome) noteTruncate(feed int, t truncate) {
-	known, ok := o.Truncates[feed]
+// endsResync reports whether it stands for the end of a resync, which removes
+// the keys that its epoch has not seen.
+func (t *truncate) endsResync() bool { return len(t.Order) == epochBytes }
+
+func (o *outcome) noteTruncate(scope string, t truncate) {
+	known, ok := o.Truncates[scope]
 	if c := bytes.Compare(t.Order, known.Order); !ok || c > 0 || c == 0 && t.Arrival < known.Arrival {
-		o.Truncates[feed] = t
+		o.Truncates[scope] = t
 	}
 }
 
 // removes reports whether the truncate takes an event with it. It spares a
-// reload: rows without an order that arrive after it.
+// reload: rows of its epoch, without an order, that arrive after it.
 func (t *truncate) removes(event record) bool {
-	if event.isUnordered() {
+	if event.has(unordered) && bytes.Equal(event.order()[:epochBytes], t.Order[:epochBytes]) {
 		return !t.Applied && event.ref() < t.Arrival
 	}
 	return bytes.Compare(event.order(), t.Order) < 0
 }
 
-// newTruncate returns the order below which this run removes stored rows, or nil.
-func (o *outcome) newTruncate() []byte {
-	if t := o.Truncates[0]; !t.Applied {
-		return t.Order
+// wasIgnored reports whether an earlier run chose not to apply a truncate.
+func wasIgnored(known state.Truncate, order []byte) bool {
+	return bytes.Compare(order, known.Ignored) <= 0 && bytes.Compare(order, known.Order) > 0
+}
+
+// settleTruncates weighs the run's truncates against the remembered ones and the policy.
+func (r *run) settleTruncates(p *plan, known *outcome) error {
+	remembered := map[string]state.Truncate{}
+	maps.Copy(remembered, r.after.Truncates)
+	for _, scope := range slices.Sorted(maps.Keys(known.Truncates)) {
+		seen, was := known.Truncates[scope], remembered[scope]
+		switch c := bytes.Compare(seen.Order, was.Order); {
+		case c == 0 && p.Rescan && r.tellsSourcesApart():
+			continue // so that it takes the replayed rows without an order again
+		case c > 0:
+			apply, err := r.admitTruncate(&p.Changes[seen.Arrival.file()])
+			if err != nil {
+				return err
+			}
+			if apply {
+				was.Order, was.Time = seen.Order, fromMicros(seen.Time)
+				remembered[scope] = was
+				r.record.Truncated = append(r.record.Truncated, scope)
+				continue
+			}
+			was.Ignored = seen.Order
+			remembered[scope] = was
+			r.record.Ignored = append(r.record.Ignored, scope)
+		}
+		delete(known.Truncates, scope)
 	}
+	for _, number := range r.endedResyncs() {
+		if scope, order := p.Settings.Epochs[number-1].Scope(), epochOrder(number); bytes.Compare(order, remembered[scope].Order) > 0 {
+			known.Truncates[scope], remembered[scope] = truncate{Order: order, Time: noTime}, state.Truncate{Order: order, Ignored: remembered[scope].Ignored}
+		}
+	}
+	for scope, was := range remembered {
+		if _, acts := known.Truncates[scope]; !acts && was.Order != nil {
+			known.Truncates[scope] = truncate{Order: was.Order, Time: toMicros(was.Time), Applied: true}
+		}
+	}
+	r.after.Truncates = remembered
 	return nil
 }
 
-// settleTruncates weighs the run's truncates against the remembered ones.
-func (r *run) settleTruncates(known *outcome) error {
-	for i := range r.after.Sources {
-		source := &r.after.Sources[i]
-		seen, ok := known.Truncates[i]
-		switch c := bytes.Compare(seen.Order, source.Truncate); {
-		case ok && c > 0 && len(r.feeds) > 1:
-			return fault.Attentionf("changelog %s, snapshot %d has a truncate, but %s has rows of other changelogs too and does not record which are whose; "+
-				"delete that source's rows yourself, then pass --op-map t=ignore,truncate=ignore", source.Table, source.Cursor.Snapshot, r.Base)
-		case ok && (c > 0 || c == 0 && r.record.Rescan && len(r.feeds) == 1):
-			source.Truncate = seen.Order
-		case source.Truncate != nil:
-			known.Truncates[i] = truncate{Order: source.Truncate, Applied: true}
-		}
+// tellsSourcesApart reports whether the source of each stored row is known.
+func (r *run) tellsSourcesApart() bool { return len(r.feeds) == 1 || r.feeds[0].binding.Source != nil }
+
+// admitTruncate reports whether to apply a new truncate, or stops the run.
+func (r *run) admitTruncate(in *piece) (apply bool, _ error) {
+	settings, name := &r.after.Settings, r.feeds[in.Feed].Name
+	policy := TruncatePolicy(settings.OnTruncate)
+	if r.before.Settings.OnTruncate == string(FailOnTruncate) {
+		settings.OnTruncate = string(FailOnTruncate) // letting one through must not disarm the guard
 	}
-	return nil
+	switch {
+	case policy == FailOnTruncate:
+		return false, fault.Attentionf("changelog %s, snapshot %d, file %s has a truncate; nothing was committed: run once with --on-truncate apply to remove the rows of %s, "+
+			"or with --on-truncate ignore to keep them", name, in.Snapshot, in.Path, r.Base)
+	case policy == IgnoreTruncates:
+		r.Logger.Warn("a truncate was ignored", "changelog", name, "snapshot", in.Snapshot)
+		return false, nil
+	case !r.tellsSourcesApart():
+		return false, fault.Attentionf("changelog %s, snapshot %d has a truncate, but %s has rows of other changelogs too and does not record which are whose; "+
+			"delete that source's rows yourself and pass --on-truncate ignore, or merge into a new base with --source-column", name, in.Snapshot, r.Base)
+	}
+	return true, nil
 }

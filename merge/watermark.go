@@ -22,7 +22,7 @@ const kafkaConnectKey = "kafka.connect.valid-through-ts"
 // gatherOffers asks each pinned changelog what watermark it allows.
 func (r *run) gatherOffers(ctx context.Context) error {
 	from := WatermarkSource(cmp.Or(r.after.Settings.WatermarkFrom, string(FromProperty)))
-	if from == FromNone {
+	if from == FromNone || r.stays() {
 		return nil
 	}
 	for i, f := range r.feeds {
@@ -60,13 +60,23 @@ func (r *run) gatherOffers(ctx context.Context) error {
 
 // decideWatermark settles the watermark, given what is in quarantine by now.
 func (r *run) decideWatermark() {
-	offers := slices.Clone(r.offers)
+	offers, blocks := slices.Clone(r.offers), append(r.loadLimits(), r.resyncLimits()...)
+	limits := slices.Clone(blocks)
 	if earliest, hold := r.after.Quarantine.Hold(r.Base); hold != nil {
-		for i := range offers {
-			offers[i].Limits = append(slices.Clone(offers[i].Limits), propagate.Limit{Earliest: earliest, Hold: *hold})
-		}
+		limits = append(limits, propagate.Limit{Earliest: earliest, Hold: *hold})
+	}
+	for i := range offers {
+		offers[i].Limits = slices.Concat(offers[i].Limits, limits)
 	}
 	r.after.Watermark, r.after.Holds = propagate.Decide(r.before.Watermark, offers)
+	if r.stays() {
+		r.after.Holds = slices.Clone(r.before.Holds)
+	}
+	for _, limit := range blocks { // these are worth showing before they keep anything back
+		if !slices.Contains(r.after.Holds, limit.Hold) {
+			r.after.Holds = append(r.after.Holds, limit.Hold)
+		}
+	}
 	r.result.Watermark, r.result.Holds = r.after.Watermark, r.after.Holds
 	if !r.after.Watermark.After(r.before.Watermark) {
 		r.record.AdvancedBy = ""

@@ -31,6 +31,8 @@ type contest struct {
 	row       int // the highest stored row
 	tombstone int // the highest tombstone
 	tied      bool
+	// inverted is set if some event lost to an earlier one.
+	inverted bool
 }
 
 // winners is a shard's hash table of keys. It copies what it keeps, so a hot
@@ -88,8 +90,10 @@ func (t *winners) offer(event record) {
 	c := &t.contests[number]
 	winner := t.record(c.winner)
 	c.events, c.tied = min(c.events+1, 1<<30), c.tied || bytes.Equal(event.order(), winner.order())
+	loses := compareEvents(event, winner) < 0
+	c.inverted = c.inverted || event.time() != winner.time() && loses == (event.time() > winner.time())
 	switch {
-	case compareEvents(event, winner) < 0:
+	case loses:
 	case len(event) <= int(c.room):
 		copy(winner, event)
 	default:

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tidemark/tidemark/internal/deletes"
+	"github.com/tidemark/tidemark/internal/erasure"
 	"github.com/tidemark/tidemark/internal/exchange"
 	"github.com/tidemark/tidemark/internal/fault"
 	"github.com/tidemark/tidemark/internal/parallel"
@@ -23,10 +24,10 @@ const readerBytes = 4 << 20
 // outcome is what tasks report. Outcomes add up, in any order.
 type outcome struct {
 	Counts
-	// From keys: the lowest order of any event, each changelog's highest
+	// From keys: the lowest order of any event, each source's highest
 	// truncate, the buckets that the keys fall in, the keys themselves in a small run, and the rows set aside.
 	LowestOrder []byte
-	Truncates   map[int]truncate
+	Truncates   map[string]truncate
 	Buckets     map[bucketing]deletes.Rows
 	FewKeys     [][]byte
 	Bad         []badRow
@@ -39,13 +40,16 @@ type outcome struct {
 	Kept, Touched, Asked map[int]bool
 	Tombstones           int64
 	Hours                map[int64]bool
+	// From an erasure: the quarantined rows to drop, and how far each key had come.
+	Purged     []string
+	ErasedKeys []erasedKey
 	// From write.
 	Added, Removed, SideAdded []*tables.File
 }
 
 func newOutcome() *outcome {
 	return &outcome{
-		Truncates: map[int]truncate{}, Buckets: map[bucketing]deletes.Rows{}, Filters: map[int]*keyFilter{},
+		Truncates: map[string]truncate{}, Buckets: map[bucketing]deletes.Rows{}, Filters: map[int]*keyFilter{},
 		Kept: map[int]bool{}, Touched: map[int]bool{}, Asked: map[int]bool{}, Hours: map[int64]bool{},
 	}
 }
@@ -56,8 +60,8 @@ func (o *outcome) add(more *outcome) {
 	if more.LowestOrder != nil {
 		o.noteOrder(more.LowestOrder)
 	}
-	for feed, t := range more.Truncates {
-		o.noteTruncate(feed, t)
+	for scope, t := range more.Truncates {
+		o.noteTruncate(scope, t)
 	}
 	for by, buckets := range more.Buckets {
 		for i, word := range o.Buckets[by] {
@@ -73,6 +77,7 @@ func (o *outcome) add(more *outcome) {
 	o.Tombstones += more.Tombstones
 	o.Bad, o.FewKeys = append(o.Bad, more.Bad...), append(o.FewKeys, more.FewKeys...)
 	o.Added, o.Removed = append(o.Added, more.Added...), append(o.Removed, more.Removed...)
+	o.Purged, o.ErasedKeys = append(o.Purged, more.Purged...), append(o.ErasedKeys, more.ErasedKeys...)
 	o.SideAdded = append(o.SideAdded, more.SideAdded...)
 }
 
@@ -94,6 +99,8 @@ type worker struct {
 	sources    []*source
 	opener     *tables.Opener
 	deleted    *deletes.Reader
+	erased     *erasure.Set
+	erasing    *erasing
 
 	width, bufferBytes int
 	advance            func(done int64)
@@ -139,13 +146,20 @@ func (r *run) bind(w *worker) error {
 	w.stored = newStoredLayout(r.base.CurrentSchema(), w.Settings.Layout)
 	w.opener, w.deleted = r.base.Opener(nil), deletes.NewReader(r.base)
 	for i, f := range r.feeds {
-		s, err := newSource(f.Table, f.binding, w.Settings.Changelogs[i].Columns, w.stored)
+		s, err := newSource(f.Table, f.binding, w.Settings.Changelogs[i].Columns, w.stored, newEpochRules(w.Settings.Epochs, f.Name, f.TableUUID().String()))
 		if err != nil {
 			return err
 		}
 		w.sources = append(w.sources, s)
 	}
-	if r.side != nil {
+	if r.dump != nil {
+		s, err := r.dump.source(r, w.stored)
+		if err != nil {
+			return err
+		}
+		w.sources = append(w.sources, s.source)
+	}
+	if w.erased, w.erasing = r.erased, r.erasing; r.side != nil {
 		w.side = r.side.Table
 	}
 	return nil
@@ -176,10 +190,14 @@ func (r *run) work(ctx context.Context, p *plan, store exchange.Store) (*outcome
 			events += piece.Rows
 		}
 	}
-	if err := stage("read", events, w.readKeys); err != nil {
+	read := w.readKeys
+	if r.erasing != nil {
+		read = w.readErased
+	}
+	if err := stage("read", events, read); err != nil {
 		return nil, err
 	}
-	if err := r.settleTruncates(w.known); err != nil {
+	if err := r.settleTruncates(p, w.known); err != nil {
 		return nil, err
 	}
 	if err := r.settleQuarantine(ctx, p, w.known); err != nil {
@@ -201,7 +219,11 @@ func (r *run) work(ctx context.Context, p *plan, store exchange.Store) (*outcome
 			return err
 		}
 		return w.fetch(ctx)
-	}); err != nil || r.DryRun {
+	}); err != nil {
+		return nil, err
+	}
+	r.settleErasure(p, w.known)
+	if err := r.checkDeleteShare(p, w.known); err != nil || r.DryRun {
 		return w.known, err
 	}
 	if err := r.timed("commit", func() error { return r.createTables(ctx, w) }); err != nil {

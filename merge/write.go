@@ -28,19 +28,19 @@ func (w *worker) rowsToWrite() (rows int64) {
 	return rows
 }
 
-func (w *worker) newSink(detour *sink.Detour) (*sink.Sink, error) {
+func (w *worker) sinkConfig(detour *sink.Detour) sink.Config {
 	config := sink.Config{Table: w.base, Fields: deletes.WithLineage(w.base), Searched: w.stored.ids, BufferBytes: w.bufferBytes, Detour: detour, Recycle: true}
 	for _, f := range w.stored.key {
 		config.ClusterBy = append(config.ClusterBy, f.ID)
 	}
-	return sink.New(config)
+	return config
 }
 
 // write streams the winners into new data files, removes the rows that they
 // beat, and records the deletes as tombstones.
 func (w *worker) write(ctx context.Context) error {
 	detour, groups := w.detour()
-	rows, err := w.newSink(detour)
+	rows, err := sink.New(w.sinkConfig(detour))
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (w *worker) writePiece(ctx context.Context, index int, to *sink.Buffer) err
 		if rows == nil {
 			return nil
 		}
-		batch, err := s.baseRows(c.Batch)
+		batch, err := s.baseRows(p, c.Batch)
 		if err != nil {
 			return err
 		}
@@ -185,26 +185,14 @@ func (w *worker) removeRows(ctx context.Context, index int, removed *deletes.Wri
 
 // writeApart writes some rows to files of their own.
 func (w *worker) writeApart(ctx context.Context, out *outcome, fill func(*sink.Buffer) error) error {
-	apart, err := w.newSink(nil)
-	if err != nil {
-		return err
-	}
-	defer apart.Abandon()
-	buffer := apart.Buffer()
-	if err := fill(buffer); err != nil {
-		return err
-	}
-	if err := buffer.Flush(ctx); err != nil {
-		return err
-	}
-	files, err := apart.Close(ctx)
+	files, err := sink.Write(ctx, w.sinkConfig(nil), fill)
 	out.Added = append(out.Added, files...)
 	return err
 }
 
 // writeTombstones writes the run's tombstones, and with them the old ones to fold.
 func (w *worker) writeTombstones(ctx context.Context, out *outcome) error {
-	if w.known.Tombstones == 0 {
+	if w.known.Tombstones == 0 && !w.Purge {
 		return nil
 	}
 	files, err := tombstone.NewSink(w.side, w.bufferBytes)
@@ -214,22 +202,24 @@ func (w *worker) writeTombstones(ctx context.Context, out *outcome) error {
 	defer files.Abandon()
 	buffer := files.Buffer()
 	for _, f := range w.Fold {
-		if err := tombstone.Copy(ctx, w.side, f, w.Now.Add(-w.Settings.Retention()), buffer); err != nil {
+		if err := tombstone.Copy(ctx, w.side, f, w.Now.Add(-w.Retention), w.erased, buffer); err != nil {
 			return err
 		}
 	}
 	for shard := range w.shards() {
 		var keys, orders columns.BytesBuilder
+		var times []int64
 		if err := eachRecord(w.store, tombstoneStream, shard, func(r record) {
 			keys.Add(r.key())
 			orders.Add(r.order())
+			times = append(times, r.time())
 		}); err != nil {
 			return err
 		}
 		w.store.Drop(tombstoneStream, shard)
 		key := keys.Array(arrow.BinaryTypes.Binary)
 		now := columns.Repeat(columns.Fixed(arrow.FixedWidthTypes.Timestamp_us, []int64{w.Now.UnixMicro()}, nil), key.Len())
-		if err := buffer.Add(ctx, []arrow.Array{key, orders.Array(arrow.BinaryTypes.Binary), now}, nil); err != nil {
+		if err := buffer.Add(ctx, []arrow.Array{key, orders.Array(arrow.BinaryTypes.Binary), now, timestamps(times)}, nil); err != nil {
 			return err
 		}
 	}
@@ -238,4 +228,16 @@ func (w *worker) writeTombstones(ctx context.Context, out *outcome) error {
 	}
 	out.SideAdded, err = files.Close(ctx)
 	return err
+}
+
+// timestamps takes over some event times, and makes nulls of the missing.
+func timestamps(micros []int64) arrow.Array {
+	valid := columns.Bitmap(len(micros), func(i int) bool {
+		if micros[i] != noTime {
+			return true
+		}
+		micros[i] = 0
+		return false
+	})
+	return columns.Fixed(arrow.FixedWidthTypes.Timestamp_us, micros, valid)
 }

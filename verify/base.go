@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"sync/atomic"
@@ -98,6 +97,12 @@ func (c *check) baseLayout() (_ *layout, err error) {
 		return fields
 	}
 	l := &layout{key: find(stored.Key), order: find(stored.Order), columns: schema.Fields(), parsers: stored.Parsers}
+	if stored.Epoch != 0 {
+		l.epoch = find([]int{stored.Epoch})
+	}
+	if stored.Source != 0 {
+		l.source = find([]int{stored.Source})
+	}
 	return l, err
 }
 
@@ -114,6 +119,9 @@ func (c *check) weighHistory(p *replay) {
 	}
 	for _, f := range p.feeds {
 		switch found := f.messages.Load(); {
+		case found >= f.Records && f.Cleaned:
+			p.gone = HistoryGone
+			c.unchecked(HistoryGone, "a clean-up has changed %s since it was merged", f.Table)
 		case found >= f.Records:
 		case f.keptEverything() && !p.past.Rescanned:
 			c.problem(WrongCursor, "the base has merged %d messages of %s, which has only %d through the cursor", f.Records, f.Table, found)
@@ -123,18 +131,5 @@ func (c *check) weighHistory(p *replay) {
 		}
 	}
 	p.strangers = cmp.Or(p.gone, p.strangers)
-	for _, f := range p.feeds {
-		var found []byte
-		if f.truncate != nil {
-			found = f.truncate.order
-		}
-		order := bytes.Compare(found, f.Truncate)
-		misread := f.truncate != nil && p.origins[f.truncate.origin].misread != ""
-		if !misread && (order > 0 && !p.retried || order < 0 && p.gone == "") {
-			c.problem(WrongState, "the truncate that the base remembers is not the highest in %s", f.Table)
-		}
-		if order != 0 || misread {
-			f.truncate = nil // when the remembered one arrived is not known
-		}
-	}
+	c.weighTruncates(p)
 }

@@ -119,6 +119,10 @@ func (c *check) originsOf(f *feed, files []deletes.Data) (origins []origin) {
 		switch {
 		case reshaped, f.ReshapedAt != nil && (file.Sequence <= *f.ReshapedAt || !o.placed):
 			o.misread = OptionsChanged
+		case f.Adopted != nil && (file.Sequence <= f.Adopted.Sequence || !o.placed):
+			o.misread = Adopted
+		case f.Cleaned && !o.placed:
+			o.misread = HistoryGone
 		case byCommit && !o.placed:
 			o.misread = ArrivalLost
 		}

@@ -181,7 +181,7 @@ func TestDamagedState(t *testing.T) {
 		"a forgotten truncate": func(l *lake) {
 			l.merge("t 0 2")
 			l.expect()
-			l.forge(func(s *state.Stored) { s.Sources[0].Truncate = nil })
+			l.forge(func(s *state.Stored) { s.Truncates = nil })
 			l.expect("missing-row 1 4242", "wrong-state")
 		},
 		"a bad row skipped in silence": func(l *lake) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -31,9 +32,14 @@ type changes struct {
 	values  []columns.Tree
 	missing [][]bool
 	faulty  map[int]bool
+	// The rest have an entry for each row. times is nil without an event time.
+	times   []int64
+	sources []string
+	epochs  []int32
+	unsure  []bool
 }
 
-func (f *feed) decode(arrays []arrow.Array, messages int, commit int64) (*changes, error) {
+func (f *feed) decode(arrays []arrow.Array, messages int, commit int64, placed bool) (*changes, error) {
 	c := &changes{Batch: f.projection.Decode(arrays, messages, commit), feed: f, faulty: map[int]bool{}}
 	n := len(f.layout.key)
 	for image := range c.keys {
@@ -54,6 +60,7 @@ func (f *feed) decode(arrays []arrow.Array, messages int, commit int64) (*change
 		if err != nil {
 			return nil, err
 		}
+		c.times = slices.Clone(micros)
 		for row, t := range micros {
 			if t == watermark.NoTime {
 				micros[row] = 0
@@ -62,11 +69,18 @@ func (f *feed) decode(arrays []arrow.Array, messages int, commit int64) (*change
 		flat := columns.View(source)
 		times = columns.Fixed(times.DataType(), micros, columns.Bitmap(c.Rows, func(row int) bool { return !flat.Null(row) }))
 	}
+	var sources arrow.Array
+	if f.binding.SourceVaries() {
+		sources = c.Columns[2*n+len(f.layout.order)]
+	}
+	epochs := c.place(sources, commit, placed)
 	c.values, c.missing = make([]columns.Tree, len(f.reads)), make([][]bool, len(f.reads))
 	next := f.firstCell
 	for column, read := range f.reads {
 		switch read.ID {
 		case 0:
+		case cdc.EpochID:
+			c.values[column] = columns.Walk(epochs)
 		case cdc.EventTimeID:
 			c.values[column] = columns.Walk(times)
 		default:
@@ -118,16 +132,24 @@ func (c *changes) send(e *record, row int, send func(*record)) bool {
 		e.key, e.name = c.keys[image].Append(append(e.key[:0], wholeKey), row), c.names[image](e.name[:0], row)
 		return len(e.key)-1 < tooLong
 	}
-	e.order, e.unordered, e.cells = appendOrder(e.order[:0], c.order, row), c.lacksOrder(row), e.cells[:0]
+	e.order, e.unordered, e.cells = appendOrder(e.order[:0], uint16(c.epochs[row]), c.order, row), c.lacksOrder(row), e.cells[:0]
+	e.source, e.unsure = append(e.source[:0], c.sources[row]...), c.unsure[row]
+	if all := send; c.erased != nil {
+		send = func(e *record) {
+			if !c.erased.Covers(e.key[1:], e.order, c.timeOf(row)) {
+				all(e)
+			}
+		}
+	}
 	switch op := c.Kinds[row]; {
 	case op == cdc.Ignore:
 		return true
 	case op == cdc.NoRow:
 		return c.keys[after].FirstNull(row) >= 0 && c.keys[before].FirstNull(row) >= 0
-	case c.faulty[row], len(e.order) >= tooLong:
+	case c.faulty[row], len(e.order) >= tooLong, len(e.source) == 0:
 		return false
 	case op == cdc.Truncate:
-		if !e.unordered && !e.quarantined {
+		if !e.unordered && !e.quarantined && !c.ignores(e) {
 			c.noteTruncate(e)
 		}
 		return !e.unordered
@@ -155,10 +177,10 @@ func (c *changes) send(e *record, row int, send func(*record)) bool {
 	return false
 }
 
-func (f *feed) readEvents(ctx context.Context, file *parquetio.File, deleted deletes.Rows, commit int64, e record, send func(*record)) error {
+func (f *feed) readEvents(ctx context.Context, file *parquetio.File, deleted deletes.Rows, commit int64, placed bool, e record, send func(*record)) error {
 	defer file.Close()
 	return file.All(ctx, f.projection.Fields, true, func(first int64, messages int, arrays []arrow.Array) error {
-		c, err := f.decode(arrays, messages, commit)
+		c, err := f.decode(arrays, messages, commit, placed)
 		if err != nil {
 			return err
 		}
@@ -171,7 +193,9 @@ func (f *feed) readEvents(ctx context.Context, file *parquetio.File, deleted del
 			switch e.position++; {
 			case deleted != nil && deleted.Has(first+message):
 			case !c.send(&e, row, send):
-				bad++
+				if !c.isErased(e.order, row) {
+					bad++
+				}
 			case c.Kinds[row] != cdc.Ignore && c.Kinds[row] != cdc.NoRow:
 				events++
 			}
@@ -184,7 +208,7 @@ func (f *feed) readEvents(ctx context.Context, file *parquetio.File, deleted del
 	})
 }
 
-func (f *feed) fileReader(data deletes.Data, origin int) reader {
+func (f *feed) fileReader(data deletes.Data, origin int, placed bool) reader {
 	return func(ctx context.Context, send func(*record)) error {
 		deleted, err := f.deletes.Deleted(ctx, data)
 		if err != nil {
@@ -195,7 +219,7 @@ func (f *feed) fileReader(data deletes.Data, origin int) reader {
 			return fmt.Errorf("changelog %s: %w", f.Table, err)
 		}
 		f.messages.Add(data.Rows - deleted.Count())
-		return f.readEvents(ctx, file, deleted, data.Sequence, record{origin: uint32(origin)}, send)
+		return f.readEvents(ctx, file, deleted, data.Sequence, placed, record{origin: uint32(origin)}, send)
 	}
 }
 
@@ -206,7 +230,7 @@ func (f *feed) quarantineReader(row *quarantine.Row) reader {
 		if err != nil {
 			return err
 		}
-		err = f.readEvents(ctx, file, nil, row.Sequence, record{quarantined: true}, send)
+		err = f.readEvents(ctx, file, nil, row.Sequence, true, record{quarantined: true}, send)
 		if row.Waived && ctx.Err() == nil {
 			return nil // it may be from an earlier table of this name, with other field ids
 		}

@@ -53,16 +53,16 @@ func (p *replay) sameRun(a, b *record) bool {
 
 // doubt says why an event may or may not have been applied, or returns "".
 func (p *replay) doubt(e *record) Code {
-	switch from := &p.origins[e.origin]; {
+	switch from, cut := &p.origins[e.origin], p.cuts[string(e.source)]; {
 	case from.misread != "":
 		return from.misread
 	case e.quarantined:
 		return Quarantined
-	case !e.unordered || from.feed.Truncate == nil:
+	case !cut.spares(e):
 		return ""
-	case from.feed.truncate == nil:
+	case cut.first == nil:
 		return cmp.Or(p.gone, ArrivalLost)
-	case !p.knowsArrival(e, from.feed.truncate):
+	case !p.knowsArrival(e, cut.first):
 		return ArrivalLost
 	case p.gone != "" && !p.admits(e): // the truncate may be a second delivery
 		return p.gone
@@ -82,6 +82,8 @@ func (p *replay) excuse(d *dossier) Code {
 	}
 	sure := slices.IndexFunc(events, func(e record) bool { return p.doubt(&e) == "" })
 	switch {
+	case mayBeMisplaced(d):
+		return ArrivalLost
 	case sure >= 0:
 		return p.outranked(d, &events[sure])
 	case d.row == nil:
@@ -153,7 +155,7 @@ func (p *replay) dependsOnRuns(events []record) bool {
 	incomplete := 0
 	for i := range events {
 		e := &events[i]
-		if truncate := p.feedOf(e).truncate; p.doubt(e) != "" || truncate != nil && p.admits(e) && p.mayFollow(truncate, e) && !p.sameRun(truncate, e) {
+		if truncate := p.cuts[string(e.source)].first; p.doubt(e) != "" || truncate != nil && p.admits(e) && p.mayFollow(truncate, e) && !p.sameRun(truncate, e) {
 			return true
 		}
 		if i > 0 && !p.sameRun(e, &events[i-1]) {

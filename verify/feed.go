@@ -21,13 +21,14 @@ import (
 // feed is one changelog, and how its columns reach the base.
 type feed struct {
 	state.Source
+	*decisions
 	log     *tables.Table
 	opener  *tables.Opener
 	deletes *deletes.Reader
 	binding *cdc.Binding
 	layout  *layout
 
-	// projection yields the key, the key before, the order, any event time,
+	// projection yields the key, the key before, the order, any source and event time,
 	// and from firstCell on the base's columns that the changelog feeds.
 	projection *cdc.Projection
 	firstCell  int
@@ -40,8 +41,8 @@ type feed struct {
 	// messages, events and bad count what was read.
 	messages, events, bad atomic.Int64
 	mu                    sync.Mutex
-	// truncate is the first arrival of the highest one read.
-	truncate *record
+	// highest has for each source the first arrival of the highest truncate read.
+	highest map[string]*record
 }
 
 func eachField(f iceberg.NestedField, visit func(iceberg.NestedField)) {
@@ -101,6 +102,7 @@ func (c *check) bindFeed(f *feed) (err error) {
 		return err
 	}
 	f.binding, f.opener, f.deletes = b, f.log.Opener(known.Columns.Former()), deletes.NewReader(f.log)
+	b.Table, f.highest = f.Table, map[string]*record{}
 	var wants []cdc.Want
 	want := func(these []cdc.Column, as []iceberg.NestedField, image cdc.Image) {
 		for i, column := range these {
@@ -111,6 +113,9 @@ func (c *check) bindFeed(f *feed) (err error) {
 	want(b.Key, f.layout.key, cdc.After)
 	want(b.Key, f.layout.key, cdc.BeforeOrAfter)
 	want(b.Order, f.layout.order, cdc.AfterOrBefore)
+	if b.SourceVaries() {
+		wants = append(wants, cdc.Want{Column: *b.Source, Image: cdc.AfterOrBefore})
+	}
 	if b.Time != nil {
 		wants = append(wants, cdc.Want{Column: *b.Time, Image: cdc.AfterOrBefore})
 	}
@@ -121,7 +126,7 @@ func (c *check) bindFeed(f *feed) (err error) {
 		payload := read.ID != 0 && !strings.HasPrefix(stored.Name, cdc.HiddenPrefix) &&
 			!anyField(stored, func(f iceberg.NestedField) bool { return slices.Contains(identifying, f.ID) })
 		f.reads, f.payload, f.late = append(f.reads, read), append(f.payload, payload), append(f.late, c.cameLate(stored, read))
-		if read.ID == 0 || read.ID == cdc.EventTimeID {
+		if read.ID == 0 || read.ID == cdc.EventTimeID || read.ID == cdc.EpochID {
 			continue
 		}
 		cell := cdc.Want{Column: b.Dropped(read)}
@@ -156,7 +161,7 @@ func (c *check) cameLate(stored, read iceberg.NestedField) bool {
 func (f *feed) noteTruncate(t *record) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.truncate == nil || cmp.Or(slices.Compare(t.order, f.truncate.order), arrival(f.truncate, t)) > 0 {
-		f.truncate = &record{origin: t.origin, position: t.position, order: slices.Clone(t.order)}
+	if known := f.highest[string(t.source)]; known == nil || cmp.Or(slices.Compare(t.order, known.order), arrival(known, t)) > 0 {
+		f.highest[string(t.source)] = &record{origin: t.origin, position: t.position, order: slices.Clone(t.order), unsure: t.unsure}
 	}
 }

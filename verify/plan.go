@@ -20,14 +20,21 @@ func (c *check) planReplay(ctx context.Context, l *layout, in *inputs) (*replay,
 		c.unchecked(RolledBack, "nothing links the current snapshot to a merge, so only files and unique keys were checked; the next merge rescans")
 		return nil, nil
 	}
-	p := &replay{past: c.stored.Past, retried: c.stored.Quarantine != nil}
+	decided, err := c.readDecisions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &replay{decisions: &decided, past: c.stored.Past, retried: c.stored.Quarantine != nil}
+	if c.stored.Loads > 0 {
+		p.strangers = Loaded
+	}
 	placed := true
 	for _, source := range c.stored.Sources {
 		log, err := tables.Load(ctx, c.catalog, source.Table)
 		if err != nil {
 			return nil, err
 		}
-		f := &feed{Source: source, log: log, layout: l}
+		f := &feed{Source: source, decisions: p.decisions, log: log, layout: l}
 		if p.feeds = append(p.feeds, f); !c.checkCursor(f) {
 			placed = false
 		} else if known := c.stored.Settings.Changelog(f.Table); known == nil || known.UUID != f.Cursor.UUID {
@@ -61,11 +68,15 @@ func (c *check) planEvents(ctx context.Context, p *replay, f *feed, in *inputs) 
 	if err != nil {
 		return err
 	}
+	if f.Adopted != nil && !p.past.Rescanned { // the adopted rows stand for those events
+		files = slices.DeleteFunc(files, func(file deletes.Data) bool { return file.Sequence > 0 && file.Sequence <= f.Adopted.Sequence })
+	}
+	origins := c.originsOf(f, files)
 	for i, file := range files {
-		read := f.fileReader(file, len(p.origins)+i)
+		read := f.fileReader(file, len(p.origins)+i, origins[i].placed)
 		in.add(files[i:i+1], []reader{func(ctx context.Context, send func(*record)) error { return asRetryable(read(ctx, send)) }})
 	}
-	p.origins = append(p.origins, c.originsOf(f, files)...)
+	p.origins = append(p.origins, origins...)
 	c.checkPromise(f)
 	return c.checkBacklog(ctx, f)
 }
@@ -95,7 +106,7 @@ func (c *check) planAdopted(ctx context.Context, p *replay, l *layout, in *input
 	}
 	live, err := c.liveFiles(ctx, c.base, s)
 	files := deletes.Attach(live)
-	in.add(files, l.readers(c.base, files, record{kind: upsert, origin: uint32(len(p.origins))}, new(atomic.Int64)))
+	in.add(files, l.readers(c.base, files, record{kind: upsert, origin: uint32(len(p.origins)), source: []byte(p.feeds[0].Table)}, new(atomic.Int64)))
 	p.origins = append(p.origins, origin{feed: p.feeds[0], adopted: true})
 	return err
 }

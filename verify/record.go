@@ -33,12 +33,16 @@ type record struct {
 	unordered bool
 	// quarantined is set for an event that the quarantine holds too.
 	quarantined bool
+	// unsure is set for an event whose epoch is a guess.
+	unsure bool
 	// origin numbers the files in order of arrival, and position counts in one.
 	origin   uint32
 	position int64
 	// name has the key's values as JSON, each ended by a zero byte.
 	key, name, order []byte
-	cells            cells
+	// source is an event's: its changelog's name, or its value of the source column.
+	source []byte
+	cells  cells
 }
 
 func (r *record) appendTo(dst []byte) []byte {
@@ -46,11 +50,14 @@ func (r *record) appendTo(dst []byte) []byte {
 	if r.unordered {
 		head |= 0x40
 	}
+	if r.unsure {
+		head |= 0x20
+	}
 	if r.quarantined {
 		head |= 0x80
 	}
 	dst = binary.AppendUvarint(binary.AppendUvarint(append(dst, head), uint64(r.origin)), uint64(r.position))
-	for _, part := range [...][]byte{r.key, r.name, r.order, r.cells} {
+	for _, part := range [...][]byte{r.key, r.name, r.order, r.source, r.cells} {
 		dst = append(binary.AppendUvarint(dst, uint64(len(part))), part...)
 	}
 	return dst
@@ -58,7 +65,8 @@ func (r *record) appendTo(dst []byte) []byte {
 
 // cutRecord reads the first record of a block. The record shares its memory.
 func cutRecord(block []byte) (r record, rest []byte) {
-	r.kind, r.unordered, r.quarantined, rest = kind(block[0]&0x3f), block[0]&0x40 != 0, block[0]&0x80 != 0, block[1:]
+	r.kind, r.unordered, r.quarantined, rest = kind(block[0]&0x1f), block[0]&0x40 != 0, block[0]&0x80 != 0, block[1:]
+	r.unsure = block[0]&0x20 != 0
 	number := func() uint64 {
 		value, n := binary.Uvarint(rest)
 		rest = rest[n:]
@@ -70,7 +78,7 @@ func cutRecord(block []byte) (r record, rest []byte) {
 		return value
 	}
 	r.origin, r.position = uint32(number()), int64(number())
-	r.key, r.name, r.order, r.cells = part(), part(), part(), part()
+	r.key, r.name, r.order, r.source, r.cells = part(), part(), part(), part(), part()
 	return r, rest
 }
 

@@ -75,6 +75,7 @@ const (
 const (
 	HistoryGone      Code = "history-gone"
 	Adopted          Code = "adopted"
+	Loaded           Code = "loaded"
 	OptionsChanged   Code = "options-changed"
 	ArrivalLost      Code = "arrival-lost"
 	PartialUpdate    Code = "partial-update"
@@ -98,6 +99,7 @@ var aboutKeys = map[Code]struct {
 	LostTombstone:    {true, "recent deletes without a tombstone, so an older event could bring the row back"},
 	HistoryGone:      {false, "keys that depend on events which the changelog no longer holds"},
 	Adopted:          {false, "rows that may date from before the table was adopted"},
+	Loaded:           {false, "rows that may be from a dump"},
 	OptionsChanged:   {false, "keys that may have been merged with other options"},
 	ArrivalLost:      {false, "keys decided by an order of arrival that is no longer known"},
 	PartialUpdate:    {false, "rows whose filled-in values depend on how the runs were split"},

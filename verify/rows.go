@@ -18,6 +18,8 @@ import (
 type layout struct {
 	key, order, columns []iceberg.NestedField
 	parsers             []tuple.Parser
+	// epoch and source have one field, or none.
+	epoch, source []iceberg.NestedField
 }
 
 // The keys of rows start with one of these, so that a null matches no value.
@@ -46,7 +48,7 @@ func (l *layout) readers(t *tables.Table, files []deletes.Data, like record, cou
 			return picked
 		}
 	}
-	keyOf, orderOf := pick(l.key), pick(l.order)
+	keyOf, orderOf, epochOf, sourceOf := pick(l.key), pick(l.order), pick(l.epoch), pick(l.source)
 	for _, file := range files {
 		readers = append(readers, func(ctx context.Context, send func(*record)) error {
 			r, rows := like, int64(0)
@@ -54,13 +56,21 @@ func (l *layout) readers(t *tables.Table, files []deletes.Data, like record, cou
 			return scanRows(ctx, from, file, fields, func(arrays []arrow.Array) func(int) {
 				key, nullable, name := tuple.Key(keyOf(arrays)), tuple.Order(keyOf(arrays), nil), namer(l.key, keyOf(arrays))
 				order, trees := tuple.Order(orderOf(arrays), l.parsers), walkAll(arrays[:len(l.columns)])
+				epochs, sources := walkAll(epochOf(arrays)), sourceOf(arrays)
 				return func(row int) {
+					var epoch uint16
+					if len(epochs) > 0 && !epochs[0].Null(row) {
+						epoch = uint16(epochs[0].Int(row))
+					}
+					if len(sources) > 0 && r.kind == upsert {
+						r.source = []byte(spellSource(sources[0], row))
+					}
 					if rows++; key.FirstNull(row) < 0 {
 						r.key = key.Append(append(r.key[:0], wholeKey), row)
 					} else {
 						r.key = nullable.Append(append(r.key[:0], keyWithNull), row)
 					}
-					r.name, r.order, r.cells = name(r.name[:0], row), appendOrder(r.order[:0], order, row), r.cells[:0]
+					r.name, r.order, r.cells = name(r.name[:0], row), appendOrder(r.order[:0], epoch, order, row), r.cells[:0]
 					for c := range trees {
 						r.cells = r.cells.add(cellOf(&trees[c], row))
 					}

@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/tidemark/tidemark/internal/state"
@@ -14,8 +15,8 @@ import (
 
 // appendOrder encodes a row's or an event's order as tombstones hold it. The
 // first two bytes are the epoch.
-func appendOrder(dst []byte, order *tuple.Encoder, row int) []byte {
-	return order.Append(append(dst, 0, 0), row)
+func appendOrder(dst []byte, epoch uint16, order *tuple.Encoder, row int) []byte {
+	return order.Append(binary.BigEndian.AppendUint16(dst, epoch), row)
 }
 
 // rank compares two events of one key. The higher order wins. In a tie a
@@ -42,18 +43,20 @@ func (r *record) strength() int {
 // admits reports whether an event counts at all. A truncate removes the lower
 // orders, and spares rows without an order that arrive after it.
 func (p *replay) admits(e *record) bool {
-	switch f := p.feedOf(e); {
-	case f.Truncate == nil:
-		return true
-	case e.unordered:
-		return f.truncate == nil || arrival(e, f.truncate) > 0
+	switch cut := p.cuts[string(e.source)]; {
+	case p.origins[e.origin].adopted && p.outlivesErasure(e):
+		return false
+	case cut.spares(e):
+		return cut.first == nil || arrival(e, cut.first) > 0
 	default:
-		return bytes.Compare(e.order, f.Truncate) >= 0
+		return bytes.Compare(e.order, cut.order) >= 0
 	}
 }
 
 // replay is what the rules need to know beyond one key's events.
 type replay struct {
+	*decisions
+	cuts    map[string]cut
 	feeds   []*feed
 	origins []origin
 	past    state.Past
@@ -117,6 +120,9 @@ func (p *replay) earlierValue(events []record, column int) (uint32, bool) {
 
 // judge compares a key's row with the replay. It returns "" if they agree.
 func (p *replay) judge(d *dossier) (_ Code, different []int) {
+	if p.outlivesErasure(d.row) {
+		return ExtraRow, nil
+	}
 	slices.SortFunc(d.events, highestFirst)
 	d.events = markQuarantined(d.events)
 	admitted := d.events
@@ -143,5 +149,5 @@ func (p *replay) judge(d *dossier) (_ Code, different []int) {
 }
 
 func (p *replay) needsTombstone(e *record) bool {
-	return p.origins[e.origin].recent && p.doubt(e) == ""
+	return p.origins[e.origin].recent && p.doubt(e) == "" && !e.unsure
 }

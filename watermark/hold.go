@@ -24,6 +24,9 @@ const (
 	HeldUnproven   = "unproven"    // the base may have been rolled back
 	HeldIdle       = "idle"        // the changelog has had no rows for a long time
 	HeldQuarantine = "quarantine"  // bad rows from before it wait for a person
+	HeldBootstrap  = "bootstrap"   // a dump of the source is still to be loaded
+	HeldResync     = "resync"      // a re-snapshot has begun and not ended
+	HeldPaused     = "paused"      // a person has paused the base's merges
 )
 
 func (h Hold) String() string { return h.Table + ": " + h.Reason + "; " + h.Remedy }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go/catalog"
@@ -76,11 +77,25 @@ func mergeFlags(cmd *cobra.Command, options *merge.Options) {
 	flags.StringVar((*string)(&options.SchemaChanges), "schema-changes", "", "`policy` for safe schema changes: apply, or review to wait for approval (default apply)")
 	complete(cmd, "schema-changes", "apply", "review")
 
+	flags.Var(optional(&options.MaxDeleteShare, "share", parseNumber), "max-delete-share", "stop a run that would delete more than this share of the rows (default off)")
+	flags.StringVar((*string)(&options.OnTruncate), "on-truncate", "", "`action` for a truncate: apply, ignore or fail (default apply)")
+	complete(cmd, "on-truncate", "apply", "ignore", "fail")
+	flags.Var(optional(&options.RestartGap, "duration", parseDuration), "restart-gap", "stop if an event loses on order to one this much earlier; 0 is off (default 1h)")
+	optionalBool(flags, &options.ExpectLoad, "expect-load", "hold the watermark until tidemark load has brought a dump")
+
 	flags.BoolVar(&options.Adopt, "adopt", false, "take over a base that has rows and no merge state")
+	flags.Var(snapshots(&options.AfterSnapshots), "after-snapshot", "with --adopt: the base holds the changelog through this snapshot (one for each changelog)")
+	flags.Var(snapshots(&options.ToSnapshots), "to-snapshot", "merge no further than this snapshot of a changelog")
+	flags.Var(snapshots(&options.AcceptSnapshots), "accept-snapshot", "step over this overwrite or row-level delete in a changelog")
 	flags.BoolVar(&options.Rescan, "rescan", false, "read the changelog's current snapshot whole")
 	flags.IntVar(&options.MaxSnapshots, "max-snapshots", 0, "read at most `N` appends of each changelog")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "give the counts, and write nothing")
+	reasonFlag(cmd, &options.Reason)
+	resourceFlags(cmd, options)
+}
 
+func resourceFlags(cmd *cobra.Command, options *merge.Options) {
+	flags := cmd.Flags()
 	flags.IntVar(&options.Workers, "workers", 0, "run `N` tasks at once (default the number of CPUs)")
 	flags.Var(parsed(&options.MemoryLimit, "size", parseSize), "memory-limit", "memory to stay within, such as 512MiB (default follows the cgroup limit)")
 	flags.StringVar(&options.SpillDir, "spill-dir", "", "`folder` for what does not fit in memory (default the temporary folder)")
@@ -88,20 +103,27 @@ func mergeFlags(cmd *cobra.Command, options *merge.Options) {
 }
 
 func (a *app) merge(ctx context.Context, cat catalog.Catalog, options merge.Options) error {
-	gctune.Limit(cmp.Or(options.MemoryLimit, memlimit.Default()))
-	report, done := a.progress()
-	options.Logger, options.Progress = a.log, report
-	result, err := merge.Run(ctx, cat, options)
-	done()
-	if a.result = result; err == nil {
+	result, err := a.runEngine(options, func(options merge.Options) (merge.Result, error) { return merge.Run(ctx, cat, options) })
+	if err == nil {
 		a.printMerge(result)
 	}
 	return err
 }
 
+// runEngine gives a run its memory limit, log and progress line, and makes its result the command's.
+func (a *app) runEngine(options merge.Options, run func(merge.Options) (merge.Result, error)) (merge.Result, error) {
+	gctune.Limit(cmp.Or(options.MemoryLimit, memlimit.Default()))
+	report, done := a.progress()
+	options.Logger, options.Progress = a.log, report
+	result, err := run(options)
+	done()
+	a.result = result
+	return result, err
+}
+
 func (a *app) printMerge(r merge.Result) {
-	if r.Status == merge.UpToDate {
-		a.printf("%s is up to date\n", r.Base)
+	if r.Status != merge.Merged {
+		a.printf("%s is %s\n", r.Base, strings.ReplaceAll(string(r.Status), "-", " "))
 		a.printWatermark(r.Watermark, r.Holds)
 		return
 	}
@@ -110,6 +132,10 @@ func (a *app) printMerge(r merge.Result) {
 		verb = "Would merge"
 	}
 	a.printf("%s %s into %s in %s\n", verb, plural(r.Events, "event"), r.Base, r.Timings["total"].Round(time.Millisecond))
+	a.printCounts(r)
+}
+
+func (a *app) printCounts(r merge.Result) {
 	a.printf("  rows       %s inserted, %s updated, %s deleted\n", humanize.Comma(r.Inserted), humanize.Comma(r.Updated), humanize.Comma(r.Deleted))
 	for _, count := range []struct {
 		label string
@@ -119,6 +145,7 @@ func (a *app) printMerge(r merge.Result) {
 		{"stale", r.Stale, "lost to what was merged before"},
 		{"late", r.Late, "came from before the watermark"},
 		{"set aside", r.Quarantined, "went to quarantine"},
+		{"erased", r.Erased, "came from before an erasure"},
 	} {
 		if count.n > 0 {
 			a.printf("  %-10s %s %s\n", count.label, plural(count.n, "event"), count.text)

@@ -25,6 +25,7 @@ func shapeFlags(cmd *cobra.Command, preset *string, s *changelog.Shape) {
 	flags.Var(list(&s.OrderBy), "order-by", "columns that rank a key's events; col:natural and col:hex compare numbers in text")
 	flags.StringVar(&s.OpColumn, "op-column", "", "`column` with the operation, or none if every row is an upsert")
 	eventTimeFlag(cmd, &s.EventTime)
+	flags.StringVar(&s.SourceColumn, "source-column", "", "`name` of a base column that tells shards apart: the changelog's name, the row's own column, or NAME=PATH")
 	flags.Var(&pairsValue{to: &s.Ops, listed: true}, "op-map", "give op values a meaning: upsert, snapshot, delete, retraction, truncate or ignore")
 	flags.StringVar(&s.After, "after", "", "`column` with the row, as a struct or a list of structs")
 	flags.StringVar(&s.Before, "before", "", "`column` with the row's earlier values")

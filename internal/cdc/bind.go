@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 
 	"github.com/tidemark/tidemark/internal/columns"
@@ -30,6 +31,8 @@ const (
 	CommitID    = -2
 	DeletedID   = -3
 	EventTimeID = -4
+	SourceID    = -5
+	EpochID     = -6
 	// AbsentID, less the position in the order tuple, is an optional order column that does not exist.
 	AbsentID = -100
 )
@@ -42,9 +45,11 @@ type Column struct {
 	Path   string
 	Parser tuple.Parser
 	// Cast is the cast's declaration, or "".
-	Cast   string
-	stored iceberg.Type
-	inRow  bool // inside Shape.After
+	Cast string
+	// Constant, if set, is the one value of a column that no file holds.
+	Constant arrow.Array
+	stored   iceberg.Type
+	inRow    bool // inside Shape.After
 }
 
 // Binding is a shape resolved against a changelog's schema.
@@ -57,6 +62,10 @@ type Binding struct {
 	// Time is nil without an event time.
 	Time      *Column
 	EventTime watermark.EventTime
+	// Source is nil without a source column. Table is its value if rows hold
+	// none, and is for the caller to set.
+	Source *Column
+	Table  string
 	// Pins has the field id behind each name in the shape, so that a later
 	// Bind can follow renames.
 	Pins map[string]int
@@ -87,6 +96,7 @@ func Bind(schema *iceberg.Schema, shape Shape, pins map[string]int) (*Binding, e
 		}
 	}
 	b.bindOp()
+	b.bindSource()
 	b.bindPayload()
 	b.bindOrder()
 	if isSet(shape.EventTime) {
@@ -258,13 +268,15 @@ func (b *Binding) isMetadata(f iceberg.NestedField) bool {
 }
 
 func (b *Binding) bindPayload() {
-	key := b.rowIDs("--key", b.Shape.Key)
+	key := b.keyIDs()
 	if len(b.Shape.Key) == 0 {
 		b.failf("--key is missing: name the columns that identify a row")
 	}
 	include, exclude := b.rowIDs("--include", b.Shape.Include), b.rowIDs("--exclude", b.Shape.Exclude)
 	for _, f := range b.row {
-		if (b.isMetadata(f) || b.op != nil && f.ID == b.op.ID) && !slices.Contains(key, f.ID) && !slices.Contains(include, f.ID) {
+		// The source column joins the row last, under its own name.
+		if b.Source != nil && f.ID == b.Source.ID && f.Name != b.Source.Name ||
+			(b.isMetadata(f) || b.op != nil && f.ID == b.op.ID) && !slices.Contains(key, f.ID) && !slices.Contains(include, f.ID) {
 			exclude = append(exclude, f.ID)
 		}
 	}
@@ -272,6 +284,9 @@ func (b *Binding) bindPayload() {
 		b.Payload = append(b.Payload, Column{NestedField: f, Path: f.Name, stored: f.Type, inRow: b.after != nil})
 	}
 	position := func(id int) int { return slices.IndexFunc(b.Payload, func(c Column) bool { return c.ID == id }) }
+	if b.Source != nil && position(b.Source.ID) < 0 {
+		b.Payload = append(b.Payload, *b.Source)
+	}
 	for _, name := range slices.Sorted(maps.Keys(b.Shape.Casts)) {
 		for _, id := range b.rowIDs("--cast", []string{name}) {
 			if i := position(id); i < 0 {
@@ -280,6 +295,9 @@ func (b *Binding) bindPayload() {
 				b.failf("--cast %s=%s: %w", name, b.Shape.Casts[name], err)
 			}
 		}
+	}
+	if b.Source != nil {
+		b.Source = new(b.Payload[position(b.Source.ID)])
 	}
 	for n, id := range key {
 		_, path, _ := findID(b.row, id, true)

@@ -171,10 +171,15 @@ func (p *Projection) Decode(arrays []arrow.Array, messages int, commit int64) *B
 			values[i] = columns.Bools(batch.Rows, func(row int) bool { return batch.Kinds[row].Removes() })
 		case CommitID:
 			values[i] = columns.Repeat(columns.Fixed(arrow.PrimitiveTypes.Int64, []int64{commit}, nil), batch.Rows)
+		case SourceID:
+			values[i] = columns.Repeat(columns.Strings(p.binding.Table), batch.Rows)
 		default:
-			if out.ID <= 0 {
+			switch {
+			case out.Constant != nil:
+				values[i] = columns.Repeat(out.Constant, batch.Rows)
+			case out.ID <= 0:
 				values[i] = columns.Nulls(columns.ArrowType(out.Type), batch.Rows)
-			} else {
+			default:
 				values[i] = p.value(i, get, batch)
 			}
 		}

@@ -13,6 +13,10 @@ type Shape struct {
 	OrderBy []string `json:"order_by,omitempty"`
 	// EventTime is read by watermark.ParseEventTime.
 	EventTime string `json:"event_time,omitempty"`
+	// SourceColumn names a column of the base that tells shards apart, and may
+	// be in the key. It holds the changelog's name, unless the row has that
+	// column or it is given as NAME=PATH. Truncates and epochs keep to their source.
+	SourceColumn string `json:"source_column,omitempty"`
 
 	// OpColumn holds the operation. "none" makes every row an upsert.
 	OpColumn string `json:"op_column,omitempty"`
@@ -62,6 +66,7 @@ func Overlay(base, top Shape) Shape {
 		{&base.EventTime, &top.EventTime}, {&base.OpColumn, &top.OpColumn}, {&base.DeleteWhen, &top.DeleteWhen},
 		{&base.IgnoreWhen, &top.IgnoreWhen}, {&base.PartialTruncateWhen, &top.PartialTruncateWhen},
 		{&base.After, &top.After}, {&base.Before, &top.Before}, {&base.UnchangedMarker, &top.UnchangedMarker},
+		{&base.SourceColumn, &top.SourceColumn},
 	} {
 		if *text[1] != "" {
 			*text[0] = *text[1]

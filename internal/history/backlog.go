@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -36,6 +37,10 @@ type Limits struct {
 	Rescan bool
 	// MaxSnapshots bounds the appends to read. 0 is no bound.
 	MaxSnapshots int
+	// To, if set, is the last snapshot to read.
+	To int64
+	// Accept lists snapshots that change rows, to be stepped over.
+	Accept []int64
 }
 
 // Backlog is the next stretch of a changelog to read.
@@ -45,6 +50,8 @@ type Backlog struct {
 	Appends []*table.Snapshot
 	// Left are the snapshots that remain afterwards.
 	Left []*table.Snapshot
+	// Stepped has the ids of the accepted snapshots in the stretch.
+	Stepped []string
 	// Next is the cursor after the stretch.
 	Next  Cursor
 	table *tables.Table
@@ -61,7 +68,19 @@ func Pending(ctx context.Context, t *tables.Table, cursor *Cursor, limits Limits
 		return nil, fault.Attentionf("changelog %s is a different table now (its UUID was %s and is %s); %s",
 			t.Name, cursor.UUID, b.Next.UUID, rescanRemedy)
 	}
-	var steps []*table.Snapshot
+	var steps, beyond []*table.Snapshot
+	if limits.To != 0 {
+		end := index(lineage, limits.To)
+		if cursor != nil && cursor.Snapshot == limits.To && !limits.Rescan {
+			var err error
+			b.Next = *cursor
+			b.Left, err = after(ctx, t, lineage, *cursor)
+			return b, err
+		} else if end < 0 || cursor != nil && index(lineage, cursor.Snapshot) > end {
+			return nil, fault.Configf("--to-snapshot %d of %s has expired, or is behind what is merged already; tidemark rewind takes a base back", limits.To, t.Name)
+		}
+		lineage, beyond = lineage[:end+1], lineage[end+1:]
+	}
 	budget := cmp.Or(limits.MaxSnapshots, len(lineage))
 	switch {
 	case cursor != nil && cursor.Snapshot != 0 && !limits.Rescan:
@@ -89,13 +108,18 @@ func Pending(ctx context.Context, t *tables.Table, cursor *Cursor, limits Limits
 				break
 			}
 		}
-		if err := checkAppendOnly(t, s); err != nil {
+		check := checkAppendOnly
+		if slices.Contains(limits.Accept, s.SnapshotID) && changesRows(s) && !AddsRows(s) {
+			check, b.Stepped = checkCleanUp, append(b.Stepped, strconv.FormatInt(s.SnapshotID, 10))
+		}
+		if err := check(t, s); err != nil {
 			return nil, err
 		}
 		if b.advance(s); AddsRows(s) {
 			b.Appends = append(b.Appends, s)
 		}
 	}
+	b.Left = slices.Concat(b.Left, beyond)
 	return b, nil
 }
 
@@ -138,13 +162,14 @@ func AddsRows(s *table.Snapshot) bool {
 }
 
 func changesRows(s *table.Snapshot) bool {
-	return operation(s) == table.OpOverwrite || operation(s) != table.OpReplace && count(s, "added-delete-files")
+	return operation(s) == table.OpOverwrite || operation(s) != table.OpReplace && count(s, "added-delete-files") ||
+		operation(s) == table.OpDelete && count(s, "added-data-files")
 }
 
 func checkAppendOnly(t *tables.Table, s *table.Snapshot) error {
 	switch {
 	case operation(s) == table.OpOverwrite:
-		return fault.Attentionf("changelog %s: snapshot %d is an overwrite, and a changelog must be append-only; %s", t.Name, s.SnapshotID, rescanRemedy)
+		return fault.Attentionf("changelog %s: snapshot %d is an overwrite, and a changelog must be append-only; %s", t.Name, s.SnapshotID, cleanUpRemedy(s))
 	case changesRows(s):
 		return rowLevelDelete(t, s)
 	}
@@ -152,12 +177,19 @@ func checkAppendOnly(t *tables.Table, s *table.Snapshot) error {
 }
 
 func rowLevelDelete(t *tables.Table, s *table.Snapshot) error {
-	return fault.Attentionf("changelog %s: snapshot %d deletes single rows, and a changelog must be append-only; %s", t.Name, s.SnapshotID, rescanRemedy)
+	return fault.Attentionf("changelog %s: snapshot %d deletes single rows, and a changelog must be append-only; %s", t.Name, s.SnapshotID, cleanUpRemedy(s))
+}
+
+func cleanUpRemedy(s *table.Snapshot) string {
+	if AddsRows(s) {
+		return rescanRemedy
+	}
+	return fmt.Sprintf("if it is a clean-up that brings no new event, pass --accept-snapshot %d; else %s", s.SnapshotID, rescanRemedy)
 }
 
 // after returns the snapshots of the lineage that follow the cursor.
 func after(ctx context.Context, t *tables.Table, lineage []*table.Snapshot, cursor Cursor) ([]*table.Snapshot, error) {
-	if i := slices.IndexFunc(lineage, func(s *table.Snapshot) bool { return s.SnapshotID == cursor.Snapshot }); i >= 0 {
+	if i := index(lineage, cursor.Snapshot); i >= 0 {
 		return lineage[i+1:], nil
 	}
 	rolledBack := fault.Attentionf("changelog %s: snapshot %d, the last one merged, is no longer an ancestor of its head: it was rolled back, "+

@@ -71,6 +71,9 @@ func Survey(ctx context.Context, files Files, settings *Settings, target Target)
 	return p, r.err()
 }
 
+// Has reports whether some file has one of the top-level fields.
+func (p *Plan) Has(name string) bool { return p.root.find(name).inInput }
+
 // surveyor surveys one file.
 type surveyor struct {
 	*Plan

@@ -28,6 +28,7 @@ const (
 	// pointerKey is in the summary of a ledger snapshot: the Pointer of its commit, less the ledger itself.
 	pointerKey  = "tidemark.append-of"
 	tagPrefix   = "append-"
+	latestTag   = "latest"
 	sideRetries = 10
 	bufferBytes = 8 << 20
 )
@@ -153,8 +154,17 @@ func (w *sideWriter) stage(ctx context.Context, parent Ref, change tables.Change
 		w.Store.Keep()
 		ref = Ref{t.Name, s.SnapshotID}
 		tag := table.NewSetSnapshotRefUpdate(tagPrefix+strconv.FormatInt(s.SnapshotID, 10), s.SnapshotID, table.TagRef, 1<<63-1, 0, 0)
+		// iceberg-go would let a stale snapshot without a parent lower the sequence number, and spoil the table.
+		var latest *int64
+		for name, ref := range t.Refs() {
+			if name == latestTag {
+				latest = &ref.SnapshotID
+			}
+		}
+		guard := []table.Requirement{table.AssertTableUUID(t.TableUUID()), table.AssertRefSnapshotID(latestTag, latest)}
+		updates := []table.Update{table.NewAddSnapshotUpdate(s), tag, table.NewSetSnapshotRefUpdate(latestTag, s.SnapshotID, table.TagRef, 1<<63-1, 0, 0)}
 		// A try that landed unseen is only a snapshot that nothing names, so any error is retried.
-		if _, _, err = t.Catalog().CommitTable(ctx, ident, []table.Requirement{table.AssertTableUUID(t.TableUUID())}, []table.Update{table.NewAddSnapshotUpdate(s), tag}); err != nil {
+		if _, _, err = t.Catalog().CommitTable(ctx, ident, guard, updates); err != nil {
 			return fmt.Errorf("commit to %s: %w: %w", t.Name, tables.ErrConflict, err)
 		}
 		return nil

@@ -208,3 +208,20 @@ func Location(locations table.LocationProvider, layout *tables.Layout, partition
 	}
 	return locations.NewDataLocation(folders + name), nil
 }
+
+// Write writes the rows that fill adds to a buffer, and returns their files.
+func Write(ctx context.Context, config Config, fill func(*Buffer) error) ([]*tables.File, error) {
+	s, err := New(config)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Abandon()
+	buffer := s.Buffer()
+	if err := fill(buffer); err != nil {
+		return nil, err
+	}
+	if err := buffer.Flush(ctx); err != nil {
+		return nil, err
+	}
+	return s.Close(ctx)
+}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"github.com/tidemark/tidemark/internal/fault"
@@ -26,20 +28,39 @@ type Amendment struct {
 // Amend commits a change of state, and none of rows, as a guarded snapshot. It
 // returns that snapshot's id, or 0 if change found nothing to do.
 func Amend(ctx context.Context, cat catalog.Catalog, name, action, reason string, change func(Amendment) error) (snapshot int64, _ error) {
+	return Decide(ctx, cat, name, action, reason, func(d *Decision) error {
+		if d.Unproven {
+			return fault.Attentionf("table %s may have been rolled back; run a merge first", name)
+		}
+		return change(d.Amendment)
+	})
+}
+
+// Decision is an Amendment that may build on another snapshot than the current.
+type Decision struct {
+	Amendment
+	Parent *table.Snapshot
+}
+
+// Decide is Amend for a base whose state may be unproven. Of such a base it
+// commits the settings alone, so that the state stays so.
+func Decide(ctx context.Context, cat catalog.Catalog, name, action, reason string, change func(*Decision) error) (snapshot int64, _ error) {
 	err := tables.Retry(ctx, amendRetries, func() error {
 		base, stored, err := Load(ctx, cat, name)
 		if err != nil {
 			return err
 		}
-		if stored.Unproven {
-			return fault.Attentionf("table %s may have been rolled back; run a merge first", name)
-		}
 		defer base.Store.Discard(ctx)
-		run := Run{ID: uuid.NewString(), Action: action, Reason: reason}
-		if err := change(Amendment{base, stored, &run}); err != nil {
+		d := Decision{Amendment{base, stored, &Run{ID: uuid.NewString(), Action: action, Reason: reason}}, base.CurrentSnapshot()}
+		if err := change(&d); err != nil {
 			return err
 		}
-		committed, err := stored.Commit(ctx, base, tables.Change{}, run)
+		var committed *table.Snapshot
+		if stored.Unproven {
+			committed, err = base.Commit(ctx, tables.Change{Summary: map[string]string{RunKey: encode(d.Run)}}, iceberg.Properties{SettingsKey: encode(stored.Settings)})
+		} else {
+			committed, err = stored.commitOn(ctx, base, d.Parent, tables.Change{}, *d.Run)
+		}
 		if err == nil {
 			snapshot = committed.SnapshotID
 		}

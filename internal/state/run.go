@@ -22,6 +22,14 @@ const (
 	WaiveAction      = "waive"
 	ApproveAction    = "approve-schema"
 	BackfilledAction = "mark-backfilled"
+	AdoptAction      = "adopt"
+	LoadAction       = "load"
+	EpochAction      = "epoch"
+	ResyncAction     = "resync"
+	EraseAction      = "erase"
+	PauseAction      = "pause"
+	ResumeAction     = "resume"
+	RewindAction     = "rewind"
 )
 
 // Run records what one commit did.
@@ -54,6 +62,19 @@ type Run struct {
 	Waived     int64    `json:"waived,omitempty"`
 	Approved   []string `json:"approved,omitempty"`
 	Backfilled []string `json:"backfilled,omitempty"`
+	// Epoch is the point that was declared, and Resyncs has "begin" and "end".
+	Epoch   string   `json:"epoch,omitempty"`
+	Resyncs []string `json:"resync,omitempty"`
+	// Loaded is a dump's table, or "files".
+	Loaded    string   `json:"loaded,omitempty"`
+	Position  []string `json:"position,omitempty"`
+	Erased    int64    `json:"erased_keys,omitempty"`
+	RewoundTo int64    `json:"rewound_to,string,omitempty"`
+	// Accepted are the changelog snapshots that were stepped over.
+	Accepted []string `json:"accepted_snapshots,omitempty"`
+	// Truncated and Ignored name the sources whose truncate was applied, or not.
+	Truncated []string `json:"truncated,omitempty"`
+	Ignored   []string `json:"truncates_ignored,omitempty"`
 }
 
 // ReadRun returns the record of a snapshot that tidemark wrote.
@@ -65,8 +86,12 @@ func ReadRun(s *table.Snapshot) (run Run, ok bool) {
 // Commit commits a change to a base together with its state, in the summary
 // and mirrored in the properties.
 func (s *Stored) Commit(ctx context.Context, base *tables.Table, change tables.Change, run Run) (*table.Snapshot, error) {
+	return s.commitOn(ctx, base, base.CurrentSnapshot(), change, run)
+}
+
+func (s *Stored) commitOn(ctx context.Context, base *tables.Table, parent *table.Snapshot, change tables.Change, run Run) (*table.Snapshot, error) {
 	change.Summary = s.summary(run)
-	snapshot, err := base.Stage(ctx, base.CurrentSnapshot(), change)
+	snapshot, err := base.Stage(ctx, parent, change)
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,17 @@ type Settings struct {
 	Approved []string `json:"approved,omitempty"`
 	// NotBackfilled has the ids of added fields that older rows lack.
 	NotBackfilled []int `json:"not_backfilled,omitempty"`
+
+	MaxDeleteShare *float64       `json:"max_delete_share,omitempty"`
+	OnTruncate     string         `json:"on_truncate,omitempty"`
+	RestartGap     *time.Duration `json:"restart_gap_ns,omitempty"`
+
+	// The rest are people's decisions, which a rollback must not undo.
+	Epochs     []Epoch   `json:"epochs,omitempty"`
+	Erasures   *Erasures `json:"erasures,omitempty"`
+	Paused     *Pause    `json:"paused,omitempty"`
+	AwaitsLoad bool      `json:"awaits_load,omitempty"`
+	Loads      int       `json:"loads,omitempty"`
 }
 
 // Layout has the ids of the base's fields that hold each row's key, order and
@@ -49,14 +60,14 @@ type Layout struct {
 	// Time is 0 without an event time. EventTime says how to read it.
 	Time      int    `json:"time,omitempty"`
 	EventTime string `json:"event_time,omitempty"`
+	// Epoch and Source are 0 without such a column.
+	Epoch  int `json:"epoch,omitempty"`
+	Source int `json:"source,omitempty"`
 }
 
 // IDs lists all the layout's fields.
 func (l Layout) IDs() []int {
-	if l.Time == 0 {
-		return slices.Concat(l.Key, l.Order)
-	}
-	return slices.Concat(l.Key, l.Order, []int{l.Time})
+	return slices.Concat(l.Key, l.Order, slices.DeleteFunc([]int{l.Time, l.Epoch, l.Source}, func(id int) bool { return id == 0 }))
 }
 
 // Changelog is how one changelog's columns reach the base.
@@ -85,8 +96,12 @@ func (s *Settings) Changelog(name string) *Changelog {
 // WatermarkKey returns the property and summary key of the watermark.
 func (s *Settings) WatermarkKey() string { return cmp.Or(s.WatermarkProperty, watermark.Property) }
 
-// Retention returns how long deletes are remembered.
+// Retention returns how long deletes are remembered. None expires while a dump
+// that could bring its row back is awaited.
 func (s *Settings) Retention() time.Duration {
+	if s.AwaitsLoad {
+		return 100 * 365 * 24 * time.Hour
+	}
 	if s.TombstoneRetention == nil {
 		return 7 * 24 * time.Hour
 	}

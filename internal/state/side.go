@@ -107,6 +107,10 @@ func StaleTags(side, base *tables.Table) (updates []table.Update) {
 		return nil
 	}
 	named := map[string]bool{}
+	var settings Settings
+	if json.Unmarshal([]byte(base.Properties()[SettingsKey]), &settings) == nil && settings.Erasures != nil {
+		named[tagPrefix+strconv.FormatInt(settings.Erasures.Snapshot, 10)] = true
+	}
 	states := []string{base.Properties()[StateKey]}
 	for _, s := range base.Snapshots() {
 		states = append(states, tables.Summary(&s, StateKey))
@@ -134,6 +138,9 @@ func (s *State) SideTables() (refs []*SideTable) {
 	}
 	if s.Quarantine != nil {
 		refs = append(refs, &s.Quarantine.SideTable)
+	}
+	if s.Erased != nil {
+		refs = append(refs, s.Erased)
 	}
 	return refs
 }

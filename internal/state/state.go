@@ -4,6 +4,7 @@ package state
 
 import (
 	"encoding/json"
+	"errors"
 	"strconv"
 	"time"
 
@@ -45,6 +46,15 @@ type State struct {
 	Tombstones *SideTable       `json:"tombstones,omitempty"`
 	Quarantine *Quarantine      `json:"quarantine,omitempty"`
 	Past       Past             `json:"past,omitzero"`
+	// Truncates are by source: a changelog's name, or a value of the source column.
+	Truncates map[string]Truncate `json:"truncates,omitempty"`
+
+	// The rest says which of the settings' decisions the rows reflect: how many
+	// epochs and loads, the ends of which resyncs, and which erasures.
+	Epochs   int        `json:"epochs,omitempty"`
+	Loads    int        `json:"loads,omitempty"`
+	Resynced []int      `json:"resynced,omitempty"`
+	Erased   *SideTable `json:"erased,omitempty"`
 }
 
 // Quarantine sums up the bad rows that wait for a person.
@@ -60,8 +70,10 @@ type Quarantine struct {
 type Source struct {
 	Table  string         `json:"table"`
 	Cursor history.Cursor `json:"cursor"`
-	// Truncate is the encoded order of the highest truncate so far.
-	Truncate []byte `json:"truncate,omitempty"`
+	// Adopted is where the cursor began, if another job merged the events through it.
+	Adopted *history.Cursor `json:"adopted,omitempty"`
+	// Cleaned is set once a snapshot that removed or changed merged events was stepped over.
+	Cleaned bool `json:"cleaned,omitempty"`
 	// RolledBack and Accepted are marks of history.LastAbandoned: the latest
 	// seen, and the latest that a person has accepted.
 	RolledBack int64    `json:"rolled_back,omitempty"`
@@ -141,6 +153,17 @@ func Read(t *tables.Table) (*Stored, error) {
 		return nil, err
 	}
 	return stored, decode(t, SettingsKey, properties[SettingsKey], &stored.Settings)
+}
+
+// At returns the state of a snapshot, which it or a surviving ancestor must hold.
+func At(t *tables.Table, snapshot *table.Snapshot) (s State, _ error) {
+	for ancestor := range t.Ancestors(snapshot) {
+		if encoded := tables.Summary(ancestor, StateKey); encoded != "" {
+			err := errors.Join(CheckVersion(t, tables.Summary(ancestor, VersionKey)), decode(t, StateKey, encoded, &s))
+			return s, err
+		}
+	}
+	return s, fault.Configf("snapshot %d of %s follows no merge that is still in its history; tidemark history lists those", snapshot.SnapshotID, t.Name)
 }
 
 // CheckVersion refuses a stored format newer than this release's.

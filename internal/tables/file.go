@@ -34,6 +34,8 @@ type File struct {
 	Snapshot   int64  `json:"snapshot,omitempty"`
 	Sequence   int64  `json:"sequence,omitempty"`
 	FirstRowID *int64 `json:"first_row_id,omitempty"`
+	// Moved is set for a file that was committed under an earlier sequence number, as compactions do.
+	Moved bool `json:"moved,omitempty"`
 
 	// Set for delete files. Target is the one data file that they apply to, if
 	// there is only one; a deletion vector lies at Offset in its Puffin file.

@@ -146,6 +146,7 @@ func plainFile(entry iceberg.ManifestEntry, layout *Layout, metricsFor []int) (_
 		Snapshot: entry.SnapshotID(), Sequence: max(entry.SequenceNum(), 0), FirstRowID: d.FirstRowID(), EqualityIDs: d.EqualityFieldIDs(),
 	}
 	f.Rows, f.Size, f.Splits = d.Count(), d.FileSizeBytes(), d.SplitOffsets()
+	f.Moved = entry.FileSequenceNum() != nil && *entry.FileSequenceNum() > f.Sequence
 	if f.Content == iceberg.EntryContentPosDeletes {
 		metricsFor = []int{DeletePathID}
 	}

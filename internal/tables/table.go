@@ -79,6 +79,13 @@ func Draft(name string, schema *iceberg.Schema, spec iceberg.PartitionSpec, prop
 	return &Table{Name: name, Metadata: meta}, nil
 }
 
+// Scratch describes a table in a local folder that no catalog knows. It can hold files, and no snapshot.
+func Scratch(name string, fields []iceberg.NestedField, folder string) (*Table, error) {
+	meta, err := table.NewMetadata(iceberg.NewSchema(0, fields...), iceberg.UnpartitionedSpec, table.UnsortedSortOrder, folder,
+		iceberg.Properties{table.PropertyFormatVersion: "3", "write.parquet.compression-codec": "snappy"})
+	return &Table{Name: name, Metadata: meta, Store: &storage.Store{IO: storage.Local{}}}, err
+}
+
 // Create creates a table and its namespace. If another process got there
 // first, it returns that one's table.
 func Create(ctx context.Context, cat catalog.Catalog, name string, schema *iceberg.Schema, spec iceberg.PartitionSpec, properties iceberg.Properties) (*Table, error) {

@@ -43,7 +43,7 @@ func Compact(ctx context.Context, side *tables.Table, s *table.Snapshot, retenti
 	defer out.Abandon()
 	buffer := out.Buffer()
 	for _, f := range live {
-		if err := Copy(ctx, side, f, before, buffer); err != nil {
+		if err := Copy(ctx, side, f, before, nil, buffer); err != nil {
 			return change, 0, err
 		}
 	}

@@ -16,9 +16,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 
+	"github.com/tidemark/tidemark/internal/columns"
 	"github.com/tidemark/tidemark/internal/deletes"
+	"github.com/tidemark/tidemark/internal/erasure"
 	"github.com/tidemark/tidemark/internal/sink"
 	"github.com/tidemark/tidemark/internal/tables"
+	"github.com/tidemark/tidemark/watermark"
 )
 
 // Fields are the side table's columns. Key and order are encoded as tuples.
@@ -26,6 +29,7 @@ var Fields = []iceberg.NestedField{
 	{ID: 1, Name: "key", Type: iceberg.PrimitiveTypes.Binary, Required: true},
 	{ID: 2, Name: "order", Type: iceberg.PrimitiveTypes.Binary, Required: true},
 	{ID: 3, Name: "merged_at", Type: iceberg.PrimitiveTypes.TimestampTz, Required: true},
+	{ID: 4, Name: "event_time", Type: iceberg.PrimitiveTypes.TimestampTz},
 }
 
 // A file of so many tombstones is not rewritten for its size.
@@ -71,15 +75,23 @@ func ToFold(live []*tables.File) []*tables.File {
 	return nil
 }
 
-// Copy adds to a buffer the tombstones of a file that are not from before a time.
-func Copy(ctx context.Context, side *tables.Table, f *tables.File, before time.Time, to *sink.Buffer) error {
+// Copy adds to a buffer the tombstones of a file that are not from before a time, nor of erased keys.
+func Copy(ctx context.Context, side *tables.Table, f *tables.File, before time.Time, erased *erasure.Set, to *sink.Buffer) error {
 	return deletes.NewReader(side).Scan(ctx, deletes.Data{File: f}, Fields, func(_ int64, arrays []arrow.Array, _ []int32) error {
-		kept := []int32{}
+		kept, keys, orders, times := []int32{}, columns.View(arrays[0]), columns.View(arrays[1]), columns.View(arrays[3])
 		for i, mergedAt := range arrow.GetValues[int64](arrays[2].Data(), 1) {
-			if mergedAt >= before.UnixMicro() {
+			if mergedAt >= before.UnixMicro() && !erased.Covers(keys.Bytes(i), orders.Bytes(i), EventTime(&times, i)) {
 				kept = append(kept, int32(i))
 			}
 		}
 		return to.Add(ctx, arrays, kept)
 	})
+}
+
+// EventTime returns a value of the column event_time, or watermark.NoTime.
+func EventTime(times *columns.Flat, i int) int64 {
+	if times.Null(i) {
+		return watermark.NoTime
+	}
+	return times.Int(i)
 }

@@ -14,6 +14,10 @@ import (
 	"github.com/tidemark/tidemark/internal/columns"
 )
 
+// EpochBytes lead every stored order. They are zero until a person declares
+// that the source's positions have started again.
+const EpochBytes = 2
+
 // Parser says how an order column compares.
 type Parser string
 
