@@ -35,3 +35,12 @@ groups:
         expr: tidemark_quarantined_rows > 0
         labels: {severity: ticket}
         annotations: {summary: "{{ $value }} bad rows of {{ $labels.table }} wait for a person"}
+      - alert: TidemarkLowHeadroom
+        expr: tidemark_headroom_seconds < tidemark_retention_seconds / 2
+        labels: {severity: page}
+        annotations: {summary: "Commits of {{ $labels.changelog }} may expire in {{ $value | humanizeDuration }}, unmerged"}
+      - alert: TidemarkNeedsCompaction
+        expr: tidemark_files{kind=~"small|laden"} > 200
+        for: 6h
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.table }} has {{ $value }} {{ $labels.kind }} files"}

@@ -32,8 +32,14 @@ type Changelog struct {
 	Backlog        int     `json:"backlog"`
 	BacklogEvents  int64   `json:"backlog_events"`
 	BacklogSeconds float64 `json:"backlog_seconds"`
+	// RetentionSeconds is the age from which routine expiry takes its snapshots, and
+	// HeadroomSeconds the time until that reaches one that is not merged.
+	RetentionSeconds float64 `json:"retention_seconds"`
+	HeadroomSeconds  float64 `json:"headroom_seconds"`
 	// Blocked is the error that its history will stop the next merge with.
 	Blocked *string `json:"blocked"`
+
+	short bool
 }
 
 // readChangelogs returns the holds as they are now. Those in the base's state
@@ -71,10 +77,13 @@ func (c *Changelog) readBacklog(ctx context.Context, t *tables.Table, cursor his
 	if t.CurrentSnapshot() != nil {
 		c.LastCommit = new(history.LastRows(t))
 	}
+	headroom := history.HeadroomOf(t, cursor, now)
+	c.RetentionSeconds, c.short = headroom.Retention.Seconds(), headroom.IsShort()
 	pending, err := history.Pending(ctx, t, &cursor, history.Limits{})
 	if err != nil {
 		return err
 	}
+	c.HeadroomSeconds = max(headroom.Left, 0).Truncate(time.Second).Seconds()
 	appends := pending.Appends
 	if pending.Whole != nil {
 		appends = history.Appends(t.Lineage())

@@ -154,6 +154,9 @@ func barChart(title string, runs []Run, spell func(float64) string, names []stri
 		highest = max(highest, float64(sum))
 	}
 	unit := math.Pow(10, math.Floor(math.Log10(highest/2)))
+	if unit >= 10 {
+		unit /= 2
+	}
 	y := scale{0, math.Ceil(highest/2/unit) * 2 * unit, bottom, top}
 	for _, at := range []float64{0, y.high / 2, y.high} {
 		c.YTicks = append(c.YTicks, tick{y.at(at), spell(at)})

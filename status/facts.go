@@ -31,8 +31,14 @@ func (t *Table) Facts() (facts []Fact) {
 			facts = append(facts, Fact{Label: "blocked", Text: *c.Blocked, Trouble: true})
 		}
 	}
+	unmentioned := t.Quarantined
 	for _, hold := range t.Holds {
-		facts = append(facts, Fact{"held", fmt.Sprintf("%s: %s (%s)", hold.Table, hold.Reason, hold.Code), true, hold.Remedy})
+		if hold.Table != t.Name {
+			hold.Reason = hold.Table + ": " + hold.Reason
+		}
+		if facts = append(facts, Fact{"held", hold.Reason + " [" + hold.Code + "]", true, hold.Remedy}); hold.Code == watermark.HeldQuarantine {
+			unmentioned = 0
+		}
 	}
 	if t.Behind && len(facts) == 0 {
 		facts = append(facts, t.whyBehind())
@@ -41,7 +47,7 @@ func (t *Table) Facts() (facts []Fact) {
 		facts[len(facts)-1].Text += "; the limit is " + timetext.Rough(t.MaxLagSeconds)
 	}
 	for _, c := range t.Changelogs {
-		add("changelog", "%s: watermark %s; last rows %s", c.Name, c.spell(), t.ago(c.LastCommit))
+		add("changelog", "%s: %s; rows %s", c.Name, c.spell(), t.ago(c.LastCommit))
 		if c.Backlog > 0 {
 			add("backlog", "%s in %s, the oldest for %s", count(c.BacklogEvents, "event"), count(int64(c.Backlog), "commit"), timetext.Rough(c.BacklogSeconds))
 		}
@@ -49,15 +55,38 @@ func (t *Table) Facts() (facts []Fact) {
 	add(map[string]string{"base": "last merge", "changelog": "last rows"}[t.Kind], "%s", t.ago(t.LastCommit))
 	if len(t.Reopened) > 0 {
 		var spans []string
-		for _, span := range t.Reopened[max(len(t.Reopened)-spansShown, 0):] {
-			spans = append(spans, span.From.Format("2006-01-02T15")+"/"+span.To.Format("2006-01-02T15"))
+		if len(t.Reopened) > spansShown {
+			spans = append(spans, "...")
 		}
-		add("reopened", "%s in the last day, with %s; the latest: %s", count(t.ReopenedHours(), "final hour"), count(t.Late, "late event"), strings.Join(spans, ", "))
+		for _, span := range t.Reopened[max(len(t.Reopened)-spansShown, 0):] {
+			spans = append(spans, span.From.Format("2006-01-02T15")+" +"+timetext.Short(span.To.Sub(span.From)))
+		}
+		add("reopened", "%s in the last day (%s); %s", count(t.ReopenedHours(), "hour"), strings.Join(spans, ", "), count(t.Late, "late event"))
 	}
-	if t.Quarantined > 0 {
-		facts = append(facts, Fact{Label: "quarantine", Text: count(int64(t.Quarantined), "row") + "; see tidemark quarantine list", Trouble: true})
+	if unmentioned > 0 {
+		facts = append(facts, Fact{Label: "quarantine", Text: count(int64(t.Quarantined), "row") + " in quarantine; see tidemark quarantine list", Trouble: true})
+	}
+	for _, c := range t.Changelogs {
+		if c.Blocked == nil {
+			facts = append(facts, c.headroom())
+		}
+	}
+	f := t.Files
+	add("files", "%s data (%s), %s delete, %s, %s", humanize.Comma(int64(f.DataFiles)), humanize.IBytes(uint64(f.Bytes)),
+		humanize.Comma(int64(f.DeleteFiles)), count(int64(f.Manifests), "manifest"), count(int64(f.Snapshots), "snapshot"))
+	if f.SmallFiles+f.LadenFiles > 0 || f.DeletedRows > 0 {
+		add("to compact", "%d small and %d delete-laden files; %d%% of stored rows are deleted", f.SmallFiles, f.LadenFiles, f.DeletedRows*100/max(f.Rows, 1))
 	}
 	return facts
+}
+
+func (c *Changelog) headroom() Fact {
+	fact := Fact{Label: "headroom", Trouble: c.short, Text: fmt.Sprintf("%s of the %s for which %s keeps snapshots",
+		timetext.Rough(c.HeadroomSeconds), timetext.Rough(c.RetentionSeconds), c.Name)}
+	if c.short {
+		fact.Remedy = "merge soon, or raise its history.expire.max-snapshot-age-ms and pause its expiry"
+	}
+	return fact
 }
 
 // whyBehind explains a lag that no hold does.
@@ -85,7 +114,7 @@ func (t *Table) ReopenedHours() (hours int64) {
 
 func (m Mark) spell() string {
 	if m.Watermark == nil {
-		return "none"
+		return "no watermark"
 	}
 	return watermark.Format(*m.Watermark) + ", lag " + timetext.Rough(*m.LagSeconds)
 }

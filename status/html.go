@@ -28,6 +28,7 @@ var gravestFirst = []Verdict{failed, Blocked, Behind, Held, OK}
 type section struct {
 	*Table
 	Lines   []Fact
+	Why     string
 	Charts  []chart
 	Spark   *chart
 	Merged  string
@@ -62,7 +63,10 @@ func WriteHTML(w io.Writer, tables []*Table, failures map[string]error) error {
 	slices.SortFunc(page.Sections, func(a, b section) int {
 		return cmp.Or(slices.Index(gravestFirst, a.Verdict)-slices.Index(gravestFirst, b.Verdict), cmp.Compare(a.Name, b.Name))
 	})
-	for _, s := range page.Sections {
+	for i, s := range page.Sections {
+		if first := slices.IndexFunc(s.Lines, func(f Fact) bool { return f.Trouble }); first >= 0 {
+			page.Sections[i].Why = s.Lines[first].Text
+		}
 		if len(page.Tallies) == 0 || page.Tallies[len(page.Tallies)-1].Verdict != s.Verdict {
 			page.Tallies = append(page.Tallies, tally{Verdict: s.Verdict})
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/iceberg-go/catalog"
 
+	"github.com/tidemark/tidemark/internal/compact"
 	"github.com/tidemark/tidemark/internal/history"
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/tables"
@@ -72,10 +73,16 @@ type Table struct {
 	Late     int64                `json:"late"`
 	Reopened []propagate.Interval `json:"reopened_hours"`
 	// Quarantined is how many bad rows wait for a person.
-	Quarantined int `json:"quarantined"`
+	Quarantined int   `json:"quarantined"`
+	Files       Files `json:"files"`
 
 	runs []Run
 }
+
+// Files is the health of a table's files. It counts DataFiles, DeleteFiles,
+// Manifests, Snapshots, Bytes, Rows and the DeletedRows among them, and the
+// SmallFiles and delete-laden LadenFiles that compaction would rewrite.
+type Files = compact.Health
 
 // Mark is a watermark, and how far it trails the clock.
 type Mark struct {
@@ -104,6 +111,9 @@ func Read(ctx context.Context, cat catalog.Catalog, name string, options Options
 	}
 	if head := loaded.CurrentSnapshot(); head != nil {
 		t.SnapshotID, t.LastCommit = &head.SnapshotID, new(history.LastRows(loaded))
+	}
+	if t.Files, err = compact.FileHealth(ctx, loaded); err != nil {
+		return nil, err
 	}
 	t.noteRuns(runs(loaded, stored, options.WatermarkProperty), stored.Found)
 	if stored.Found {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -215,6 +216,24 @@ func TestWhatWillStopTheNextMerge(t *testing.T) {
 				t.Error(s.Facts())
 			}
 		})
+	}
+}
+
+func TestFilesAndHeadroom(t *testing.T) {
+	p := newPipeline(t)
+	p.SetProperty(cdc, "history.expire.max-snapshot-age-ms", "36000000")
+	p.write("c", "09:10", "09:00")
+	p.merge()
+	p.write("c", "09:20", "")
+	for hours, warns := range map[time.Duration]bool{4: false, 6: true} {
+		s := p.expect(base, status.Options{Now: time.UnixMilli(p.Table(cdc).CurrentSnapshot().TimestampMs).Add(hours * time.Hour)}, "ok 09:00 1")
+		warned := slices.ContainsFunc(s.Facts(), func(f status.Fact) bool { return f.Trouble })
+		if s.Changelogs[0].HeadroomSeconds != float64(10-hours)*3600 || warned != warns || s.Files.DataFiles != 1 {
+			t.Errorf("after %d hours: %v", hours, s.Facts())
+		}
+	}
+	if s := p.expect(cdc, plain, "ok 09:00 0"); s.Files.SmallFiles != 2 {
+		t.Error(s.Facts())
 	}
 }
 

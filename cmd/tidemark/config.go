@@ -45,7 +45,7 @@ func (a *app) configure(cmd *cobra.Command) error {
 		}
 	}
 	if item != nil {
-		applySettings(a.file, flags, item.Settings)
+		applyItem(a.file, flags, *item)
 	}
 	applySettings(a.file, flags, a.file.Defaults)
 	return errors.Join(err, a.file.Err())
@@ -97,6 +97,16 @@ func checkKeys(file *config.File, root *cobra.Command) {
 
 func isFlag(cmd *cobra.Command, name string) bool {
 	return cmd.Flags().Lookup(name) != nil || slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return isFlag(sub, name) })
+}
+
+// applyItem keeps an item's changelog from maintenance, unless the item says who
+// else reads it: dropping what one base has merged could lose another's events.
+func applyItem(file *config.File, flags *pflag.FlagSet, t config.Table) {
+	settings := t.Settings
+	if flags.Lookup("read-by") != nil && settings.Find("read-by") == nil {
+		settings = slices.DeleteFunc(slices.Clone(settings), func(s config.Setting) bool { return s.Flag == "changelog" })
+	}
+	applySettings(file, flags, settings)
 }
 
 // applySettings leaves alone what a stronger source has set, and notes problems in the file.

@@ -13,6 +13,8 @@ import (
 	"github.com/tidemark/tidemark/internal/timetext"
 )
 
+const listKind = "a,b"
+
 // parsedValue is a flag read by a function.
 type parsedValue struct {
 	kind, text string
@@ -23,7 +25,11 @@ func (v *parsedValue) Type() string   { return v.kind }
 func (v *parsedValue) String() string { return v.text }
 
 func (v *parsedValue) Set(text string) error {
-	v.text = text
+	if v.kind == listKind && v.text != "" {
+		v.text += "," + text
+	} else {
+		v.text = text
+	}
 	return v.parse(strings.TrimSpace(text))
 }
 
@@ -69,7 +75,7 @@ func parseSize(text string) (int64, error) {
 
 // list is a flag for names: comma-separated, repeatable, or both.
 func list(to *[]string) pflag.Value {
-	return &parsedValue{kind: "a,b", parse: func(text string) error {
+	return &parsedValue{kind: listKind, parse: func(text string) error {
 		for name := range strings.SplitSeq(text, ",") {
 			if name = strings.TrimSpace(name); name == "" {
 				return errors.New("a name in the list is empty")

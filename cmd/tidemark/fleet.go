@@ -33,19 +33,19 @@ type member struct {
 	output *bytes.Buffer
 }
 
-func (a *app) newMember(like *cobra.Command) member {
+func (a *app) newMember(like *cobra.Command, table string) member {
 	m := member{output: &bytes.Buffer{}}
 	m.app = newApp(nil, m.output, a.stderr)
 	m.cmd, _, _ = m.rootCommand().Find(strings.Fields(like.CommandPath())[1:])
-	_ = m.cmd.ParseFlags(nil) // adds the root's flags
+	_ = m.cmd.ParseFlags(nil)                       // adds the root's flags
+	_ = m.cmd.Flags().Set(a.many[like].flag, table) // adopt checks the name
 	return m
 }
 
 // adopt completes the member's flags for a table, and checks them together.
 func (m member) adopt(file *config.File, t config.Table) error {
 	spec, flags := m.many[m.cmd], m.cmd.Flags()
-	_ = flags.Set(spec.flag, t.Base) // any text is a string
-	applySettings(file, flags, t.Settings)
+	applyItem(file, flags, t)
 	if applySettings(file, flags, file.Defaults); spec.check != nil {
 		return spec.check()
 	}
@@ -59,7 +59,7 @@ var flagInText = regexp.MustCompile(`--[a-z-]+`)
 // the line of the flag that a message names first.
 func (a *app) checkTables(cmd *cobra.Command) {
 	for _, t := range a.file.Tables {
-		err := a.newMember(cmd).adopt(a.file, t)
+		err := a.newMember(cmd, t.Base).adopt(a.file, t)
 		if err == nil {
 			continue
 		}
@@ -87,11 +87,18 @@ func (a *app) chooseFleet(flags *pflag.FlagSet, patterns string) (err error) {
 // the command line is the budget, and that of a table's item its share.
 func (a *app) members(cmd *cobra.Command) (members []member, jobs []fleet.Job, _ error) {
 	for _, t := range a.fleet {
-		m, job := a.newMember(cmd), fleet.Job{}
-		if err := errors.Join(m.cmd.ParseFlags(a.args), applyEnvironment(m.cmd.Flags()), m.adopt(a.file, t)); err != nil {
+		m, job := a.newMember(cmd, t.Base), fleet.Job{}
+		flags := m.cmd.Flags()
+		err := flags.ParseAll(a.args, func(f *pflag.Flag, value string) error {
+			if f.Name == a.many[cmd].flag {
+				return nil
+			}
+			return flags.Set(f.Name, value)
+		})
+		if err := errors.Join(err, applyEnvironment(flags), m.adopt(a.file, t)); err != nil {
 			return nil, nil, err
 		}
-		if s := t.Settings.Find("memory-limit"); s != nil && m.cmd.Flags().Lookup(s.Flag) != nil {
+		if s := t.Settings.Find("memory-limit"); s != nil && flags.Lookup(s.Flag) != nil {
 			job.Memory, _ = parseSize(strings.Join(s.Values, "")) // checked with the file
 		}
 		m.log, m.quiet, m.cpuProfile = a.log.With("table", t.Base), true, ""

@@ -42,5 +42,5 @@ func (a *app) maintainCommand() *cobra.Command {
 	flags.IntVar(&options.Workers, "workers", 0, "rewrite `N` groups of files at once (default the number of CPUs)")
 	flags.Var(parsed(&options.MemoryLimit, "size", parseSize), "memory-limit", "memory to stay within, such as 512MiB (default follows the cgroup limit)")
 	flags.StringVar(&options.SpillDir, "spill-dir", "", "`folder` for what does not fit in memory (default the temporary folder)")
-	return cmd
+	return a.forManyTables(cmd, manyTables{})
 }

@@ -47,7 +47,7 @@ It exits 3 if it finds a problem.`,
 	flags.IntVar(&options.Workers, "workers", 0, "run `N` tasks at once (default the number of CPUs)")
 	flags.Var(parsed(&options.MemoryLimit, "size", parseSize), "memory-limit", "memory to stay within, such as 512MiB (default follows the cgroup limit)")
 	flags.StringVar(&options.SpillDir, "spill-dir", "", "`folder` for what does not fit in memory (default the temporary folder)")
-	return cmd
+	return a.forManyTables(cmd, manyTables{})
 }
 
 func (a *app) printVerification(r verify.Report) {

@@ -64,7 +64,17 @@ func (g *Group) addStatus(t *status.Table) {
 	g.add("last_commit_timestamp_seconds", "When a base was last merged into, or a changelog last got rows.", unix(t.LastCommit))
 	g.add("reopened_hours", "Final hours that merges changed in the last day.", float64(t.ReopenedHours()))
 	g.add("quarantined_rows", "Bad rows that wait for a person.", float64(t.Quarantined))
+	for kind, n := range map[string]int{
+		"data": t.Files.DataFiles, "delete": t.Files.DeleteFiles, "manifest": t.Files.Manifests, "small": t.Files.SmallFiles, "laden": t.Files.LadenFiles,
+	} {
+		g.add("files", "Files of the current snapshot. Small and laden ones are among the data files.", float64(n), "kind", kind)
+	}
+	g.add("snapshots", "Snapshots that have not expired.", float64(t.Files.Snapshots))
+	g.add("data_bytes", "The size of the data files.", float64(t.Files.Bytes))
+	g.add("deleted_rows_ratio", "The share of stored rows that position deletes hide.", float64(t.Files.DeletedRows)/float64(max(t.Files.Rows, 1)))
 	for _, c := range t.Changelogs {
+		g.add("headroom_seconds", "The time until routine expiry reaches a commit that is not merged.", c.HeadroomSeconds, "changelog", c.Name)
+		g.add("retention_seconds", "The age from which routine expiry takes the changelog's snapshots.", c.RetentionSeconds, "changelog", c.Name)
 		g.add("changelog_watermark_timestamp_seconds", "The changelog's watermark, or 0 if it has none.", unix(c.Watermark), "changelog", c.Name)
 		g.add("backlog_events", "Events that are not merged yet.", float64(c.BacklogEvents), "changelog", c.Name)
 		g.add("backlog_age_seconds", "The age of the oldest commit that is not merged yet.", c.BacklogSeconds, "changelog", c.Name)
