@@ -17,7 +17,6 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
 	_ "github.com/apache/iceberg-go/catalog/glue" // registers the catalog
-	_ "github.com/apache/iceberg-go/catalog/hive" // registers the catalog
 	_ "github.com/apache/iceberg-go/catalog/sql"  // registers the catalog
 	_ "github.com/apache/iceberg-go/io/gocloud"   // registers S3, GCS and Azure
 	_ "github.com/jackc/pgx/v5/stdlib"            // registers the driver
@@ -54,8 +53,11 @@ func Open(ctx context.Context, config Config) (catalog.Catalog, error) {
 		return nil, err
 	}
 	load := catalog.Load
-	if properties["type"] == "rest" {
+	switch properties["type"] {
+	case "rest":
 		load = openREST
+	case "hive":
+		load = openHive
 	}
 	opened, err := load(ctx, cmp.Or(config.Name, "default"), properties)
 	if err != nil {
