@@ -20,6 +20,7 @@ import (
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/testlake"
 	"github.com/tidemark/tidemark/merge"
+	"github.com/tidemark/tidemark/verify"
 	"github.com/tidemark/tidemark/watermark"
 )
 
@@ -130,6 +131,8 @@ func (l lakeHere) require(name, mark, cities string) {
 	if rows, w := l.Rows(name, "id", "city"), watermark.Format(base.State().Watermark); !slices.Equal(rows, want) || w != "2024-03-01T"+mark+":00Z" {
 		l.t.Fatalf("%s has %s at %s, want %s at %s", name, rows, w, want, mark)
 	}
+	_, err = verify.Run(l.t.Context(), l.Catalog, verify.Options{Base: name})
+	check(l.t, err)
 }
 
 func (l lakeHere) goOn() {
@@ -147,6 +150,9 @@ func (l lakeHere) goOn() {
 		}
 		l.require(name, "10:30", "1=Bergen 3=Pune 5=Quito")
 		l.merge(merge.Options{Base: name, RetryQuarantined: true, Shape: changelog.Shape{Ops: map[string]string{"replace": "upsert"}}})
+		l.require(name, "11:00", "1=Bergen 3=Goa 5=Quito")
+		_, err := basetable.Maintain(l.t.Context(), l.Catalog, name, basetable.MaintainOptions{Full: true})
+		check(l.t, err)
 		l.require(name, "11:00", "1=Bergen 3=Goa 5=Quito")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/tidemark/tidemark/basetable"
 	"github.com/tidemark/tidemark/merge"
 	"github.com/tidemark/tidemark/watermark"
 )
@@ -26,6 +27,10 @@ var actions = []action{
 	{"merge", 12, hasLog, func(w *world) { w.launch(w.mergeJob(w.drawOptions())) }},
 	{"waive", 1, hasBase, func(w *world) { w.launch(w.waiveJob()) }},
 	{"accept", 1, hasBase, func(w *world) { w.launch(w.acceptJob()) }},
+	{"maintain", 3, hasBase, func(w *world) {
+		w.launch(w.maintainJob(basetable.MaintainOptions{Full: w.chance(2), Upkeep: w.drawUpkeep()}))
+	}},
+	{"verify", 3, hasBase, func(w *world) { w.launch(w.verifyJob()) }},
 
 	{"resume", 5, func(w *world) bool { return len(w.running) > 0 }, func(w *world) { pick(w, w.running...).resume() }},
 	{"land a late commit", 5, func(w *world) bool { return len(w.late) > 0 }, (*world).landLate},
@@ -82,16 +87,20 @@ func (w *world) drawOptions() merge.Options {
 	if w.chance(10) {
 		options.PartitionBy = pick(w, "none", "bucket(2,id)", "truncate(16,seq)")
 	}
-	if options.Rescan = w.chance(10) || w.isCutOff() && w.chance(2); !options.Rescan {
+	if options.Rescan = w.chance(10) || w.isCutOff(w.tables) && w.chance(2); !options.Rescan {
 		options.MaxSnapshots = pick(w, 0, 0, 1)
 	}
 	return options
 }
 
+func (w *world) drawUpkeep() basetable.Upkeep {
+	return basetable.Upkeep{ExpireOlderThan: pick(w, nil, new(time.Duration(0)), new(3*time.Second)), OrphanAge: 24 * time.Hour}
+}
+
 // isCutOff reports whether the base's cursor has left the changelog's history.
-func (w *world) isCutOff() bool {
-	cursor := w.truth(baseName).cursor
-	return cursor != 0 && !slices.Contains(w.tables[logName].lineage(), cursor)
+func (w *world) isCutOff(tables map[string]version) bool {
+	cursor := w.truths[tables[baseName].head()].cursor
+	return cursor != 0 && !slices.Contains(tables[logName].lineage(), cursor)
 }
 
 // passDay drains first: a run that takes more than a day counts as dead.

@@ -22,6 +22,7 @@ import (
 type version struct {
 	table.Metadata
 	location string
+	number   int
 }
 
 func (v version) head() int64 {
@@ -104,6 +105,13 @@ func (c client) ListTables(ctx context.Context, namespace table.Identifier) iter
 	}
 }
 
+func (c client) ListNamespaces(ctx context.Context, parent table.Identifier) (names []table.Identifier, _ error) {
+	if len(parent) == 0 {
+		names = []table.Identifier{{"db"}}
+	}
+	return names, c.do(ctx, "list namespaces", parent, func(string) error { return nil })
+}
+
 func (c client) CheckNamespaceExists(ctx context.Context, id table.Identifier) (bool, error) {
 	return true, c.do(ctx, "find namespace", id, func(string) error { return nil })
 }
@@ -158,7 +166,8 @@ func (c client) CommitTable(ctx context.Context, id table.Identifier, requiremen
 }
 
 func (p *process) save(name string, metadata table.Metadata) (version, error) {
-	v := version{metadata, fmt.Sprintf("%s/metadata/%s.metadata.json", metadata.Location(), uuid.NewString())}
+	number := p.tables[name].number + 1
+	v := version{metadata, fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", metadata.Location(), number, uuid.NewString()), number}
 	content, err := json.Marshal(metadata)
 	if err == nil {
 		err = p.store().WriteFile(v.location, content)

@@ -13,6 +13,7 @@ import (
 	"github.com/tidemark/tidemark/internal/testlake"
 	"github.com/tidemark/tidemark/merge"
 	"github.com/tidemark/tidemark/propagate"
+	"github.com/tidemark/tidemark/verify"
 	"github.com/tidemark/tidemark/watermark"
 )
 
@@ -28,10 +29,7 @@ func (w *world) mergeJob(options merge.Options) job {
 			return err
 		},
 		effect: w.merged,
-		stops: func(p *process) bool {
-			cursor := w.truths[p.loaded[baseName].head()].cursor
-			return !options.Rescan && cursor != 0 && !slices.Contains(p.loaded[logName].lineage(), cursor)
-		},
+		stops:  func(p *process) bool { return !options.Rescan && w.isCutOff(p.loaded) },
 		done: func(p *process) {
 			t := w.truths[result.SnapshotID]
 			w.require(t != nil && (result.Status != merge.Merged || p.added > 0), "a merge reports a commit that did not land")
@@ -117,4 +115,23 @@ func (w *world) acceptJob() job {
 			return err
 		},
 	}
+}
+
+func (w *world) maintainJob(options basetable.MaintainOptions) job {
+	options.Workers, options.MemoryLimit = w.options.Workers, w.options.MemoryLimit
+	return job{
+		name: fmt.Sprintf("maintain (full %t, expire %t)", options.Full, options.ExpireOlderThan != nil), stops: w.isUnproven,
+		run: func(ctx context.Context, cat catalog.Catalog) error {
+			_, err := basetable.Maintain(ctx, cat, baseName, options)
+			return err
+		},
+	}
+}
+
+// verifyJob must find nothing but a lost cursor, since the model has found nothing.
+func (w *world) verifyJob() job {
+	return job{name: "verify", stops: func(p *process) bool { return w.isCutOff(p.loaded) }, run: func(ctx context.Context, cat catalog.Catalog) error {
+		_, err := verify.Run(ctx, cat, verify.Options{Base: baseName, Workers: w.options.Workers, MemoryLimit: w.options.MemoryLimit})
+		return err
+	}}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidemark/tidemark/merge"
 	"github.com/tidemark/tidemark/watermark"
@@ -17,6 +18,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestSimulation")
 	seedCount = flag.Uint64("seeds", 300, "how many seeds to try")
+	failures  = flag.Uint64("failures", 1, "how many seeds may fail before the rest are left")
 	stepCount = flag.Int("steps", 14, "how many steps a seed takes before it settles")
 )
 
@@ -30,14 +32,16 @@ func TestMain(m *testing.M) {
 // and then requires it to converge. Repeat a failure with -seed N -seeds 1.
 func TestSimulation(t *testing.T) {
 	t.Parallel()
-	var next, passed atomic.Uint64
+	var next, passed, failed atomic.Uint64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := next.Add(1) - 1; n < *seedCount && !t.Failed(); n = next.Add(1) - 1 {
+			for n := next.Add(1) - 1; n < *seedCount && failed.Load() < *failures; n = next.Add(1) - 1 {
 				seed := *firstSeed + n
 				ok := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { inBubble(t, func(t *testing.T) { simulate(t, seed) }) })
-				if ok && passed.Add(1)%500 == 0 {
+				if !ok {
+					failed.Add(1)
+				} else if passed.Add(1)%500 == 0 {
 					fmt.Println(passed.Load(), "seeds passed")
 				}
 			}
@@ -68,6 +72,7 @@ func simulate(t *testing.T, seed uint64) {
 		if a := pick(w, deck...); a.possible(w) {
 			step++
 			w.note("%d. %s", step, a.name)
+			time.Sleep(time.Second)
 			a.do(w)
 			w.check()
 		}
@@ -104,6 +109,7 @@ func (w *world) settle() {
 	w.cutPower()
 	w.check()
 	w.checkQuarantine()
+	w.launch(w.verifyJob())
 	w.checkRows(w.truth(baseName), w.lake.Rows(baseName, compared...))
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/basetable"
 	"github.com/tidemark/tidemark/merge"
 )
 
@@ -30,6 +31,16 @@ var sweeps = []sweep{
 	{name: "position deletes", prepare: withBacklog},
 	{name: "deletion vectors", prepare: withBacklog, options: merge.Options{FormatVersion: 3}, only: "base/data|db.base$"},
 	{name: "copy-on-write", prepare: withBacklog, options: merge.Options{Mode: merge.CopyOnWrite}, only: "base/data|db.base$"},
+	{name: "maintain", prepare: func(w *world) func(*world) job {
+		for _, text := range []string{"u1 u2 d3", "u1 d4"} {
+			w.launch(w.appendJob(w.script(text)))
+			w.launch(plainMerge(w))
+		}
+		w.passDay()
+		return func(w *world) job {
+			return w.maintainJob(basetable.MaintainOptions{Full: true, Upkeep: basetable.Upkeep{ExpireOlderThan: new(time.Hour), OrphanAge: 24 * time.Hour}})
+		}
+	}},
 	{name: "append", prepare: func(w *world) func(*world) job {
 		w.launch(w.appendJob(w.script("u1")))
 		events := w.script("u2 d1")

@@ -20,6 +20,8 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 		"return explain(f.local.syncDir(", "if BUG { return nil }; return explain(f.local.syncDir(", "gone or cut short"},
 	{"a new folder's parent is not synced", "internal/storage/local.go",
 		"return l.syncDir(parent)\n}", "if BUG { return nil }; return l.syncDir(parent)\n}", "gone or cut short"},
+	{"a folder that a killed run made is taken for durable", "internal/storage/local.go",
+		"if len(names) > 0 {", "if len(names) > 0 || BUG {", "gone or cut short"},
 	{"files are removed after an unknown outcome", "internal/tables/commit.go",
 		"if inDoubt {", "if inDoubt && !BUG {", "gone or cut short"},
 	{"a commit that lost its reply is not looked for", "internal/tables/commit.go",
@@ -29,7 +31,7 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 	{"tombstones build on a killed run's", "internal/state/side.go",
 		"return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "if BUG { return &Side{Table: t, Snapshot: t.CurrentSnapshot()}, nil }; return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "the base has the rows|quarantine"},
 	{"a gap in history is stepped over", "internal/history/backlog.go",
-		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows"},
+		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows|failed verification"},
 	{"the watermark passes a backlog", "merge/watermark.go",
 		"if len(f.backlog.Left) > 0 &&", "if !BUG && len(f.backlog.Left) > 0 &&", "which is not merged"},
 }
