@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -70,7 +72,18 @@ func TestCredentialsStayOutOfSight(t *testing.T) {
 		u.env = append(u.env, "AWS_SECRET_ACCESS_KEY="+hush+"-key", "AWS_SESSION_TOKEN="+hush+"-session")
 		u.append()
 		u.quote("glue GetTable")
-		u.merge(exitRetry, "denied")
+		u.merge(exitRetry, "denied", "--log-format", "json", "--result-file", "result.json", "--metrics-file", "metrics.prom")
+		fleet := u.write("fleet.yaml", "tables: [db.base, db.other]")
+		u.run(exitRetry, "denied", "merge", "--config", fleet, "--json")
+		u.run(exitRetry, "denied", "status", "--config", fleet)
+		u.run(exitRetry, "denied", "wait", "--table", "db.log", "--until", "2024-03-01T00:00:00Z", "--timeout", "0s")
+		u.run(exitRetry, "denied", "verify", "--base", "db.base", "--json")
+		for _, name := range []string{"result.json", "metrics.prom"} {
+			content, err := os.ReadFile(filepath.Join(u.dir, name))
+			if u.printed += string(content); err != nil {
+				t.Error(err)
+			}
+		}
 		u.Intercept(nil)
 		u.merge(exitOK, `"merged"`)
 		u.requireNoCredentials()

@@ -116,9 +116,11 @@ func lookUpFixed[T any](out, dictionary *vector, indexes []int32) {
 func (p *pages) decode(encoding format.Encoding, data []byte, count int) (values pageValues, err error) {
 	physical, width := p.node.Type.V, physicalWidth(p.node.SchemaElement)
 	codec := parquet.LookupEncoding(encoding)
-	switch {
+	switch claimErr := checkClaims(encoding, data, count); {
 	case count == 0:
 		return values, nil
+	case claimErr != nil:
+		return values, claimErr
 	case encoding == format.RLEDictionary || encoding == format.PlainDictionary: //nolint:staticcheck // Java still writes it
 		if p.dictionary == nil {
 			return values, errors.New("its dictionary is missing")

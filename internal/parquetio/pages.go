@@ -180,6 +180,9 @@ func decodeLevels(buffer *[]byte, data []byte, highest byte, count int) ([]byte,
 	if highest == 0 {
 		return nil, nil
 	}
+	if err := checkRuns(data, bits.Len8(highest), count); err != nil {
+		return nil, err
+	}
 	levels, err := (&rle.Encoding{BitWidth: bits.Len8(highest)}).DecodeLevels(*buffer, data)
 	if *buffer = levels; err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/metrics"
 	"strings"
 	"testing"
 
@@ -235,6 +236,27 @@ func TestDamageGivesErrorsAndNoPanic(t *testing.T) {
 					t.Fatalf("byte %d ^ %#x: %v", at, flip, err)
 				}
 			}
+		}
+	}
+}
+
+func TestAHugeLengthIsNotAllocated(t *testing.T) {
+	rows := newRows(t, testlake.Schema("id long, name string, note string, flag boolean, tags list<int>"), strings.Repeat(
+		`{"id":1,"name":"a","note":"x","flag":true,"tags":[1,null]} {"id":2,"name":"ab","note":"yz"} {"tags":[]}`, 10))
+	e := arrowpq.Encodings
+	content := writeWithArrow(t, rows.batch, pqarrow.DefaultWriterProps(), arrowpq.WithDictionaryDefault(false), arrowpq.WithDictionaryFor("tags.list.element", true),
+		arrowpq.WithEncodingFor("id", e.DeltaBinaryPacked), arrowpq.WithEncodingFor("name", e.DeltaByteArray),
+		arrowpq.WithEncodingFor("note", e.DeltaLengthByteArray), arrowpq.WithEncodingFor("flag", e.RLE))
+	allocated := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	for at := range content {
+		damaged, before := bytes.Clone(content), allocated()
+		copy(damaged[at:], []byte{0xfe, 0xff, 0xff, 0x7f}) // huge as a varint, and as four bytes
+		if _, err := readAll(damaged, parquetio.Naming{}, rows.fields); allocated()-before > 32<<20 {
+			t.Errorf("at byte %d it took %d MiB: %v", at, (allocated()-before)>>20, err)
 		}
 	}
 }
