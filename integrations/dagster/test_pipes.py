@@ -64,6 +64,21 @@ def test_a_hold_is_a_warning(instance, lake):
     assert materialization.metadata["watermark"].value is None
 
 
+def test_each_asset_of_a_fleet_gets_its_tables_result(instance, orders, tmp_path):
+    orders.append(2, "10:30")
+    orders.merge(base="db.copy")
+    (tmp_path / "fleet.yaml").write_text("tables: [db.orders, db.copy]")
+
+    @dg.multi_asset(specs=[dg.AssetSpec(["lake", "db", "orders"]), dg.AssetSpec(["lake", "db", "copy"])])
+    def fleet(context: dg.AssetExecutionContext):
+        command = ["tidemark", "merge", f"--config={tmp_path / 'fleet.yaml'}", "--base=db.*"]
+        yield from dg.PipesSubprocessClient().run(context=context, command=command).get_results()
+
+    _, materializations = materialize(instance, [fleet])
+    statuses = {each.asset_key.path[-1]: each.metadata["status"].value for each in materializations}
+    assert statuses == {"orders": "merged", "copy": "up-to-date"}
+
+
 def test_an_op_gets_the_result_as_a_message(instance, orders):
     @dg.op
     def wait(context: dg.OpExecutionContext):
