@@ -142,8 +142,9 @@ func (l lakeHere) goOn() {
 	if again := l.append(changelog.AppendOptions{}, storedCommits[0]...); again.Skipped != 1 {
 		l.t.Errorf("the changelog has forgotten its files: %+v", again)
 	}
-	// The first two lose to a stored row and to a tombstone. The watermark comes from a stored digest.
-	l.append(changelog.AppendOptions{}, "u 1 45 Tromsø 11:40", "u 2 55 Cusco 11:45", "d 4 90 Kyiv 11:50")
+	// The watermark comes from a stored digest. The late events lose to a stored row and to a tombstone.
+	l.append(changelog.AppendOptions{}, "d 4 90 Kyiv 11:50")
+	l.append(changelog.AppendOptions{}, "u 1 45 Tromsø 10:05", "u 2 55 Cusco 10:15")
 	for name := range bases {
 		if result := l.merge(merge.Options{Base: name}); result.Events != 4 || result.Stale != 2 {
 			l.t.Errorf("%s: %+v", name, result.Counts)
