@@ -23,8 +23,6 @@ import (
 	"github.com/tidemark/tidemark/internal/sink"
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/tables"
-	"github.com/tidemark/tidemark/propagate"
-	"github.com/tidemark/tidemark/watermark"
 )
 
 // LoadOptions describe a dump of the source: plain rows, with the base's column names.
@@ -172,14 +170,4 @@ func (r *run) awaitLoad() (changed bool) {
 		settings.AwaitsLoad = *r.ExpectLoad
 	}
 	return settings.AwaitsLoad != r.before.Settings.AwaitsLoad
-}
-
-func (r *run) loadLimits() []propagate.Limit {
-	if !r.after.Settings.AwaitsLoad {
-		return nil
-	}
-	return []propagate.Limit{{Hold: watermark.Hold{
-		Code: watermark.HeldBootstrap, Table: r.Base, Reason: "it waits for a dump of the source",
-		Remedy: "run tidemark load, or merge with --expect-load=false if none is coming",
-	}}}
 }

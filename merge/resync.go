@@ -2,15 +2,12 @@ package merge
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/apache/iceberg-go/catalog"
 
 	"github.com/tidemark/tidemark/internal/fault"
 	"github.com/tidemark/tidemark/internal/state"
-	"github.com/tidemark/tidemark/propagate"
-	"github.com/tidemark/tidemark/watermark"
 )
 
 // ResyncOptions say where a re-snapshot of the source lies in the changelog.
@@ -102,21 +99,4 @@ func (r *run) reachResyncEnds() bool {
 		}
 	}
 	return len(r.after.Resynced) > len(r.before.Resynced)
-}
-
-// resyncLimits hold the watermark for each source whose latest resync has not ended.
-func (r *run) resyncLimits() (limits []propagate.Limit) {
-	seen := map[string]bool{}
-	for i, e := range slices.Backward(r.after.Settings.Epochs) {
-		if !e.Resync || seen[e.Scope()] {
-			continue
-		}
-		if seen[e.Scope()] = true; !slices.Contains(r.after.Resynced, i+1) {
-			limits = append(limits, propagate.Limit{Hold: watermark.Hold{
-				Code: watermark.HeldResync, Table: r.Base, Reason: fmt.Sprintf("the resync of %s has not ended", e),
-				Remedy: "once the changelog holds the whole re-snapshot, run tidemark resync --end --base " + r.Base,
-			}})
-		}
-	}
-	return limits
 }

@@ -60,8 +60,11 @@ func (r *run) gatherOffers(ctx context.Context) error {
 
 // decideWatermark settles the watermark, given what is in quarantine by now.
 func (r *run) decideWatermark() {
-	offers, blocks := slices.Clone(r.offers), append(r.loadLimits(), r.resyncLimits()...)
-	limits := slices.Clone(blocks)
+	offers, blocks := slices.Clone(r.offers), r.after.Blocks(r.Base)
+	var limits []propagate.Limit
+	for _, hold := range blocks {
+		limits = append(limits, propagate.Limit{Hold: hold})
+	}
 	if earliest, hold := r.after.Quarantine.Hold(r.Base); hold != nil {
 		limits = append(limits, propagate.Limit{Earliest: earliest, Hold: *hold})
 	}
@@ -72,9 +75,9 @@ func (r *run) decideWatermark() {
 	if r.stays() {
 		r.after.Holds = slices.Clone(r.before.Holds)
 	}
-	for _, limit := range blocks { // these are worth showing before they keep anything back
-		if !slices.Contains(r.after.Holds, limit.Hold) {
-			r.after.Holds = append(r.after.Holds, limit.Hold)
+	for _, hold := range blocks { // these are worth showing before they keep anything back
+		if !slices.Contains(r.after.Holds, hold) {
+			r.after.Holds = append(r.after.Holds, hold)
 		}
 	}
 	r.result.Watermark, r.result.Holds = r.after.Watermark, r.after.Holds

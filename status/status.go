@@ -124,7 +124,8 @@ func Read(ctx context.Context, cat catalog.Catalog, name string, options Options
 		if err != nil {
 			return nil, err
 		} else if !stored.Unproven {
-			holds = current
+			holds = slices.DeleteFunc(slices.Clone(holds), func(h watermark.Hold) bool { return h.Code != watermark.HeldPaused })
+			holds = slices.Concat(holds, stored.Blocks(name), current)
 		}
 	} else if idle := history.IdleHold(loaded, now, 0); len(holds) == 0 && idle != nil {
 		holds = append(holds, *idle)
@@ -155,7 +156,7 @@ func (t *Table) noteRuns(all []Run, isBase bool) {
 		if t.CheckedAt.Sub(run.At) < recentSpan {
 			t.Late, spans = t.Late+run.record.Late, append(spans, run.record.Changed...)
 		}
-		if t.LastCommit == nil && run.Action == state.MergeAction {
+		if t.LastCommit == nil && (run.Action == state.MergeAction || run.Action == state.AdoptAction || run.record.Events > 0) {
 			t.LastCommit = &run.At
 		}
 		if len(t.runs) < recentRuns {

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/basetable"
 	"github.com/tidemark/tidemark/changelog"
 	"github.com/tidemark/tidemark/internal/testlake"
 	"github.com/tidemark/tidemark/merge"
@@ -138,6 +139,18 @@ func TestAHoldEndsWithItsCause(t *testing.T) {
 	later := status.Options{Now: time.Now().Add(2 * time.Hour)}
 	p.expect(base, later, "held 09:00 0 idle")
 	p.expect(cdc, later, "held 09:00 0 idle")
+}
+
+func TestDecisionsHold(t *testing.T) {
+	p := newPipeline(t)
+	p.options.ExpectLoad = new(true)
+	p.write("c", "09:10", "09:00")
+	p.merge()
+	p.expect(base, plain, "held none 0 bootstrap")
+	if _, err := basetable.Pause(t.Context(), p.Catalog, base, basetable.ControlOptions{Reason: "why"}); err != nil {
+		t.Fatal(err)
+	}
+	p.expect(base, plain, "held none 0 paused bootstrap")
 }
 
 func TestTheClockExcusesAQuietChangelog(t *testing.T) {

@@ -39,6 +39,10 @@ func (a *app) newMember(like *cobra.Command, table string) member {
 	m.cmd, _, _ = m.rootCommand().Find(strings.Fields(like.CommandPath())[1:])
 	_ = m.cmd.ParseFlags(nil)                       // adds the root's flags
 	_ = m.cmd.Flags().Set(a.many[like].flag, table) // adopt checks the name
+	// Hundreds of members would keep every other command's flags in memory.
+	root := m.cmd.Root()
+	root.RemoveCommand(slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return c == m.cmd })...)
+	m.many = map[*cobra.Command]*manyTables{m.cmd: m.many[m.cmd]}
 	return m
 }
 

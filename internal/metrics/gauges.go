@@ -62,7 +62,7 @@ func (g *Group) addStatus(t *status.Table) {
 	g.add("behind", "1 if the table lags by more than --max-lag.", oneIf(t.Behind))
 	g.add("blocked", "1 if a changelog's history will stop the next merge.", oneIf(t.Verdict == status.Blocked))
 	g.add("last_commit_timestamp_seconds", "When a base was last merged into, or a changelog last got rows.", unix(t.LastCommit))
-	g.add("reopened_hours", "Final hours that merges changed in the last day.", float64(t.ReopenedHours()))
+	g.add("reopened_seconds", "The length of the final hours that merges changed in the last day.", float64(t.ReopenedHours()*3600))
 	g.add("quarantined_rows", "Bad rows that wait for a person.", float64(t.Quarantined))
 	for kind, n := range map[string]int{
 		"data": t.Files.DataFiles, "delete": t.Files.DeleteFiles, "manifest": t.Files.Manifests, "small": t.Files.SmallFiles, "laden": t.Files.LadenFiles,

@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/history"
@@ -37,4 +38,28 @@ func (q *Quarantine) Hold(base string) (earliest time.Time, _ *watermark.Hold) {
 		Code: watermark.HeldQuarantine, Table: base, Reason: fmt.Sprintf("its quarantine holds bad rows (%d)", q.Rows),
 		Remedy: "see them with tidemark quarantine list, then retry or waive them",
 	}
+}
+
+// Blocks returns the holds that keep the watermark where it is until a person
+// acts: for a dump that is awaited, and for each source whose latest resync has not ended.
+func (s *Stored) Blocks(base string) (holds []watermark.Hold) {
+	if s.Settings.AwaitsLoad {
+		holds = append(holds, watermark.Hold{
+			Code: watermark.HeldBootstrap, Table: base, Reason: "it waits for a dump of the source",
+			Remedy: "run tidemark load, or merge with --expect-load=false if none is coming",
+		})
+	}
+	seen := map[string]bool{}
+	for i, e := range slices.Backward(s.Settings.Epochs) {
+		if !e.Resync || seen[e.Scope()] {
+			continue
+		}
+		if seen[e.Scope()] = true; !slices.Contains(s.Resynced, i+1) {
+			holds = append(holds, watermark.Hold{
+				Code: watermark.HeldResync, Table: base, Reason: fmt.Sprintf("the resync of %s has not ended", e),
+				Remedy: "once the changelog holds the whole re-snapshot, run tidemark resync --end --base " + base,
+			})
+		}
+	}
+	return holds
 }
