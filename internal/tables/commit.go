@@ -78,8 +78,9 @@ func (t *Table) Publish(ctx context.Context, s *table.Snapshot, more ...table.Up
 		fresh, loadErr := Load(sent, t.catalog, t.Name)
 		switch {
 		case loadErr != nil:
-			// A client that resends by itself may have been refused because its first try landed.
-			inDoubt = inDoubt || isRefusal(err)
+			// A client that resends by itself may have been refused because its first try landed,
+			// and a catalog of files may run out of room just after the commit.
+			inDoubt = inDoubt || isRefusal(err) || storage.IsFull(err)
 		case fresh.SnapshotByID(s.SnapshotID) != nil:
 			t.Store.Keep()
 			return nil

@@ -50,11 +50,12 @@ func Load(ctx context.Context, cat catalog.Catalog, name string) (_ *Table, err 
 	}
 	location := "its current metadata file"
 	loaded, err := cat.LoadTable(storage.Watch(ctx, &location), ident)
-	if IsMissing(err) {
+	switch {
+	case IsMissing(err):
 		return nil, fault.Configf("%s: %w; check the name, --catalog and --catalog-name", name, catalog.ErrNoSuchTable)
-	} else if errors.Is(err, table.ErrInvalidMetadata) {
+	case errors.Is(err, table.ErrInvalidMetadata):
 		return nil, fault.Attentionf("table %s: %s is damaged: %w; restore the file", name, location, err)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("load table %s: %w", name, err)
 	}
 	store, err := storage.Of(ctx, loaded)
