@@ -146,7 +146,7 @@ func (l lakeHere) goOn() {
 	l.append(changelog.AppendOptions{}, "d 4 90 Kyiv 11:50")
 	l.append(changelog.AppendOptions{}, "u 1 45 Tromsø 10:05", "u 2 55 Cusco 10:15")
 	for name := range bases {
-		if result := l.merge(merge.Options{Base: name}); result.Events != 4 || result.Stale != 2 {
+		if result := l.merge(merge.Options{Base: name, RestartGap: new(2 * time.Hour)}); result.Events != 4 || result.Stale != 2 {
 			l.t.Errorf("%s: %+v", name, result.Counts)
 		}
 		l.require(name, "10:30", "1=Bergen 3=Pune 5=Quito")

@@ -20,10 +20,8 @@ func (r *run) commit(ctx context.Context, p *plan, total *outcome) (err error) {
 			return err
 		}
 	}
-	if r.quarantineChanged {
-		if r.after.Quarantine, err = r.quarantine.Save(ctx, r.base, r.after.Settings.StateNamespace, r.quarantined); err != nil {
-			return err
-		}
+	if err := r.saveQuarantine(ctx); err != nil {
+		return err
 	}
 	if r.erasing != nil {
 		if r.after.Settings.Erasures, err = r.erased.Save(ctx, r.base, r.after.Settings.StateNamespace); err != nil {
@@ -45,7 +43,7 @@ func (r *run) commit(ctx context.Context, p *plan, total *outcome) (err error) {
 	}
 	record.Untimed = r.after.Settings.Layout.Time == 0 && p.Published != noTime && len(total.Added)+len(total.Removed) > 0
 	record.Changed, record.Millis = state.Union(hours).Bounded(), time.Since(r.start).Milliseconds()
-	r.notePast(p, total.Ties)
+	r.after.Past.Tied = r.after.Past.Tied || total.Ties > 0
 	snapshot, err := r.after.Commit(ctx, r.base, tables.Change{Add: total.Added, Remove: total.Removed}, record)
 	if err != nil {
 		return err

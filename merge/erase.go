@@ -122,10 +122,10 @@ func (w *worker) readErased(ctx context.Context) error {
 	for key := range w.erasing.keys {
 		putRecord(seeds, w.shard(tuple.Hash([]byte(key))), deleteEvent, 0, noTime, []byte(key), lowest, nil)
 	}
-	w.known.noteOrder(lowest)
-	w.trackBuckets(w.known)
+	w.done.noteOrder(lowest)
+	w.trackBuckets(w.done)
 	for _, batch := range w.erasing.batches {
-		if err := noteBuckets(w.known.Buckets, batch); err != nil {
+		if err := noteBuckets(w.done.Buckets, batch); err != nil {
 			return err
 		}
 	}

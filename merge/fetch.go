@@ -44,28 +44,26 @@ func putDigest(w *exchange.Writer, p *plan, winner ref, digest uint64) {
 	putWords(w, p.shard(tuple.Hash(columns.Raw([]ref{winner}))), uint64(winner), digest)
 }
 
-// fetch answers the requests, and then counts the ties whose digests differ.
+// fetch answers the requests.
 func (w *worker) fetch(ctx context.Context) error {
-	owners := slices.Sorted(maps.Keys(w.known.Asked))
-	if len(owners) == 0 {
-		return nil
-	}
-	err := w.runTasks(ctx, len(owners), func(ctx context.Context, next func() (int, bool), _ *outcome) error {
+	owners := w.share.own(requestStream, slices.Sorted(maps.Keys(w.known.Asked)))
+	return w.runEach(ctx, owners, w.width, func(ctx context.Context, next func() (int, bool), _ *outcome) error {
 		f := &fetcher{worker: w, digests: exchange.NewWriter(w.store, digestStream, w.shards())}
-		for task, ok := next(); ok; task, ok = next() {
-			if err := f.answer(ctx, owners[task]); err != nil {
+		for owner, ok := next(); ok; owner, ok = next() {
+			if err := f.answer(ctx, owner); err != nil {
 				return err
 			}
 		}
 		return exchange.Flush(f.digests)
 	})
-	if err != nil {
-		return err
-	}
-	return w.runTasks(ctx, w.shards(), w.countTies)
 }
 
-func (w *worker) countTies(_ context.Context, next func() (int, bool), out *outcome) error {
+// countTies counts the winners whose digests differ.
+func (w *worker) countTies(ctx context.Context) error {
+	return w.runEach(ctx, w.ownShards(), w.width, w.compareDigests)
+}
+
+func (w *worker) compareDigests(_ context.Context, next func() (int, bool), out *outcome) error {
 	for shard, ok := next(); ok; shard, ok = next() {
 		first, differ := map[uint64]uint64{}, map[uint64]bool{}
 		err := eachFixed(w.store, digestStream, shard, 16, func(b []byte) {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 
+	"github.com/tidemark/tidemark/internal/columns"
 	"github.com/tidemark/tidemark/internal/tuple"
 )
 
@@ -53,8 +55,8 @@ func (f *keyFilter) mayOverlap(lower, upper []byte) bool {
 
 func (w *worker) buildFilters(ctx context.Context) error {
 	// A crowded filter only lets more rows through to the exact comparison.
-	mostWords := min(max(w.bufferBytes*w.width/8/w.shards(), 1), maxBloomWords)
-	return w.runTasks(ctx, w.shards(), func(_ context.Context, next func() (int, bool), out *outcome) error {
+	mostWords := min(max(w.FilterBytes/8/w.shards(), 1), maxBloomWords)
+	return w.runEach(ctx, w.ownShards(), w.width, func(_ context.Context, next func() (int, bool), _ *outcome) error {
 		var places []tuple.Item[struct{}]
 		for shard, ok := next(); ok; shard, ok = next() {
 			f, count := &keyFilter{}, 0
@@ -79,10 +81,36 @@ func (w *worker) buildFilters(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			f.Ranges, out.Filters[shard] = toRanges(places), f
+			f.Ranges = toRanges(places)
+			if err := w.store.Put(filterStream, shard, f.marshal()); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
+}
+
+// marshal writes the number of words and of ranges, both lists, and the prefix.
+func (f *keyFilter) marshal() []byte {
+	return slices.Concat(columns.Raw([]int64{int64(len(f.Bloom)), int64(len(f.Ranges))}), columns.Raw(f.Bloom), columns.Raw(f.Ranges), f.Prefix)
+}
+
+// loadFilters returns the filter of each shard.
+func (w *worker) loadFilters() ([]*keyFilter, error) {
+	filters := make([]*keyFilter, w.shards())
+	for shard := range filters {
+		if err := w.store.Each(filterStream, shard, func(block []byte) error {
+			f := &keyFilter{Bloom: make([]uint64, word(block, 0)), Ranges: make([][2]uint64, word(block, 1))}
+			block = block[16:]
+			block = block[copy(columns.Raw(f.Bloom), block):]
+			f.Prefix, filters[shard] = bytes.Clone(block[copy(columns.Raw(f.Ranges), block):]), f
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+		w.store.Drop(filterStream, shard)
+	}
+	return filters, nil
 }
 
 // toRanges covers the places with a bounded number of ranges, keeping the widest gaps.

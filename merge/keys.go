@@ -19,7 +19,7 @@ import (
 // readKeys sends each event's key and order to its key's shard. It finds every
 // bad row, before anything is written.
 func (w *worker) readKeys(ctx context.Context) error {
-	return w.runWide(ctx, len(w.Changes), w.readers(w.sources[0].Table), func(ctx context.Context, next func() (int, bool), out *outcome) error {
+	return w.runEach(ctx, w.share.own(keepStream, upTo(len(w.Changes))), w.readers(w.sources[0].Table), func(ctx context.Context, next func() (int, bool), out *outcome) error {
 		k := w.newKeyReader(out)
 		w.trackBuckets(out)
 		for task, ok := next(); ok; task, ok = next() {

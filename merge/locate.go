@@ -49,9 +49,9 @@ func (w *worker) storedRows() (rows int64) {
 // locate sends the stored rows and tombstones that may share a key with an
 // event to that key's shard. A sweep sends the rows to remove too.
 func (w *worker) locate(ctx context.Context) error {
-	filters := make([]*keyFilter, w.shards())
-	for shard := range filters {
-		filters[shard] = w.known.Filters[shard]
+	filters, err := w.loadFilters()
+	if err != nil {
+		return err
 	}
 	rows, tombstones := &pruner{filters: filters, key: w.stored.key, few: w.known.FewKeys}, &pruner{filters: filters, key: tombstone.Fields[:1]}
 	searches := w.searches(rows, tombstones)
@@ -89,7 +89,16 @@ func (w *worker) searches(rows, tombstones *pruner) (searches []search) {
 	for _, f := range w.Tombstones {
 		add(deletes.Data{File: f}, -1, tombstones.mayMatchFile(f, nil))
 	}
-	return searches
+	if w.share == nil {
+		return searches
+	}
+	var own []search
+	for i, slot := range deal(len(searches), w.Slots, func(i int) int64 { return searches[i].of(searches[i].Size) }) {
+		if w.share.hasSlot(slot) {
+			own = append(own, searches[i])
+		}
+	}
+	return own
 }
 
 // locator runs searches, one at a time.

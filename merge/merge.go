@@ -49,6 +49,8 @@ type run struct {
 	catalog catalog.Catalog
 	result  *Result
 	start   time.Time
+	// slots is how many processes may share a stage, or 0 for a run in this one.
+	slots int
 
 	// base has the updates that the commit will carry. It is a draft while
 	// the table does not exist.

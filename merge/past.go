@@ -2,14 +2,14 @@ package merge
 
 // notePast records what verify needs to know of this run once its snapshot,
 // and those that it read, have expired.
-func (r *run) notePast(p *plan, ties int64) {
+func (r *run) notePast(p *plan) {
 	past, settings := &r.after.Past, &r.after.Settings
 	if !r.before.Found && hasRows(r.base) {
 		past.Adopted = r.base.CurrentSnapshot().SnapshotID
 	}
 	reshaped := past.IsReshaped(settings)
 	past.Shape, past.Retention = settings.ShapeHash(), new(past.ShortestRetention(settings))
-	past.Reshaped, past.Rescanned, past.Tied = past.Reshaped || reshaped, past.Rescanned || p.Rescan, past.Tied || ties > 0
+	past.Reshaped, past.Rescanned = past.Reshaped || reshaped, past.Rescanned || p.Rescan
 	for i, f := range r.feeds {
 		intake := &r.after.Sources[i].Intake
 		if known := r.before.Source(f.Name); p.Rescan && f.backlog.Whole != nil {

@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"slices"
 
@@ -19,6 +20,15 @@ import (
 
 // bucketing is a bucket transform on a key column.
 type bucketing struct{ Key, Buckets int }
+
+func (b bucketing) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%d/%d", b.Key, b.Buckets), nil
+}
+
+func (b *bucketing) UnmarshalText(text []byte) error {
+	_, err := fmt.Sscanf(string(text), "%d/%d", &b.Key, &b.Buckets)
+	return err
+}
 
 const maxTrackedBuckets = 1 << 20
 

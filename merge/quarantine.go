@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,20 @@ type badRow struct {
 	quarantine.Row
 	Piece int
 }
+
+// badRowJSON has the fields too that a row does not show to people.
+type badRowJSON struct {
+	*quarantine.Row
+	Piece    *int    `json:"piece"`
+	Sequence *int64  `json:"sequence"`
+	Data     *[]byte `json:"data"`
+}
+
+func (b *badRow) whole() *badRowJSON { return &badRowJSON{&b.Row, &b.Piece, &b.Sequence, &b.Data} }
+
+func (b *badRow) MarshalJSON() ([]byte, error) { return json.Marshal(b.whole()) }
+
+func (b *badRow) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, b.whole()) }
 
 // setAside notes a bad row. A message with several rows is kept once.
 func (k *keyReader) setAside(b *keyBatch, row int, p *problem) error {
@@ -98,7 +113,7 @@ func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
 	r.quarantine, err = quarantine.Open(ctx, r.base, r.before.Quarantine)
 	if r.Rescan && errors.Is(err, fault.ErrAttention) {
 		r.Logger.Warn("the quarantine is gone: rebuilding it from the changelog", "base", r.Base)
-		r.quarantine, r.after.Quarantine = &quarantine.Store{}, nil
+		r.quarantine, r.before.Quarantine, r.after.Quarantine = &quarantine.Store{}, nil, nil
 		r.decideWatermark()
 		return nil
 	}
@@ -123,7 +138,7 @@ func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
 func retryPiece(row quarantine.Row, feed int) piece {
 	file := &tables.File{Path: row.File, Format: iceberg.ParquetFile, Snapshot: row.Snapshot, Sequence: row.Sequence}
 	file.Rows, file.Size = 1, int64(len(row.Data))
-	return piece{Data: deletes.Data{File: file}, span: split(file, 1)[0], Feed: feed, Retry: &row}
+	return piece{Data: deletes.Data{File: file}, span: split(file, 1)[0], Feed: feed, Retry: &badRow{Row: row}}
 }
 
 func (r *run) retries() bool {
@@ -152,7 +167,7 @@ func (r *run) settleQuarantine(ctx context.Context, p *plan, known *outcome) (er
 	for _, bad := range known.Bad {
 		switch piece := &p.Changes[bad.Piece]; {
 		case piece.Retry != nil:
-			again := *piece.Retry
+			again := piece.Retry.Row
 			again.Reason, again.EventTime = bad.Reason, bad.EventTime
 			rows = append(rows, again)
 		case p.Rescan && seen[bad.ID]:
@@ -175,4 +190,13 @@ func (r *run) settleQuarantine(ctx context.Context, p *plan, known *outcome) (er
 	r.quarantined, r.quarantineChanged = rows, true
 	r.decideWatermark()
 	return nil
+}
+
+// saveQuarantine commits the quarantine's side snapshot, if it has changed.
+func (r *run) saveQuarantine(ctx context.Context) (err error) {
+	if r.quarantineChanged {
+		r.after.Quarantine, err = r.quarantine.Save(ctx, r.base, r.after.Settings.StateNamespace, r.quarantined)
+		r.quarantineChanged = false
+	}
+	return err
 }

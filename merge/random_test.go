@@ -186,7 +186,12 @@ func (g *randomLog) merge(base *modelBase) {
 		if base.commits += options.MaxSnapshots; options.MaxSnapshots == 0 || base.commits > len(g.ends) {
 			base.commits = len(g.ends)
 		}
-		result := mustRun(g.t, g.Lake, options)
+		var result Result
+		if tasks := pick(g.Rand, 0, 0, 0, 1, 2, 9); tasks > 0 {
+			result = must(runSpread(g.t.Context(), g.Catalog, options, tasks))
+		} else {
+			result = mustRun(g.t, g.Lake, options)
+		}
 
 		if base.names == nil {
 			base.names = map[int]string{}

@@ -19,6 +19,7 @@ const (
 	fillStream                             // piece: Arrow batches of values for partial updates
 	rowStream                              // group of partitions: Arrow batches of rows to write
 	digestStream                           // key shard: winner's ref, digest of a tied payload
+	filterStream                           // key shard: its filter
 )
 
 // A ref names a row: a piece or stored file in its high bits, a position in

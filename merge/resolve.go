@@ -14,7 +14,7 @@ const maxStoredTies = 256
 
 // resolve decides each key of each shard, and tells the files what to do.
 func (w *worker) resolve(ctx context.Context) error {
-	return w.runTasks(ctx, w.shards(), func(_ context.Context, next func() (int, bool), out *outcome) error {
+	return w.runEach(ctx, w.ownShards(), w.width, func(_ context.Context, next func() (int, bool), out *outcome) error {
 		r := &resolver{
 			worker: w, out: out, soft: w.sources[0].SoftDelete(), lineage: w.hasLineage(), gap: w.restartGap(), cuts: map[uint64]*truncate{},
 			keeps:      exchange.NewWriter(w.store, keepStream, len(w.Changes)),

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go/catalog"
@@ -36,7 +37,15 @@ func (s *scenario) act(step *step, cat catalog.Catalog, options Options, resync 
 		}
 		return Load(ctx, cat, options, load)
 	}
-	return Run(ctx, cat, options)
+	if !s.spread || options.DryRun {
+		return Run(ctx, cat, options)
+	}
+	existed := s.Exists(baseName)
+	result, err := runSpread(ctx, cat, options, 3)
+	if err != nil && !existed && !slices.Contains(step.args, "killed") && s.Exists(baseName) {
+		s.Drop(baseName) // a plan creates it early
+	}
+	return result, err
 }
 
 func (s *scenario) control(step *step) string {

@@ -26,6 +26,8 @@ type scenario struct {
 	t *testing.T
 	*testlake.Lake
 	defaults Options
+	// spread has merges run as plans of three tasks.
+	spread bool
 	// snapshots has each table's snapshots in the order in which they appeared.
 	snapshots map[string][]int64
 	// tampered is set from another writer's delete in the base until a rescan.

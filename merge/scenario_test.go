@@ -14,7 +14,7 @@ import (
 func TestScenarios(t *testing.T) {
 	t.Parallel()
 	// Neither the mode nor the shape of the work may change any outcome.
-	runScenarios(t, testlake.New, map[string]Options{"plain": {}, "tiny": {Mode: CopyOnWrite, Workers: 3, tuning: tiny}})
+	runScenarios(t, testlake.New, map[string]Options{"plain": {}, "tiny": {Mode: CopyOnWrite, Workers: 3, tuning: tiny}, "spread": {}})
 }
 
 func runScenarios(t *testing.T, newLake func(testing.TB) *testlake.Lake, variants map[string]Options) {
@@ -27,7 +27,7 @@ func runScenarios(t *testing.T, newLake func(testing.TB) *testlake.Lake, variant
 			for variant, defaults := range variants {
 				t.Run(strings.TrimSuffix(filepath.Base(path), ".txt")+"/"+strings.Join(steps[0].args, "_")+"/"+variant, func(t *testing.T) {
 					t.Parallel()
-					s := &scenario{t: t, Lake: newLake(t), defaults: defaults, snapshots: map[string][]int64{}}
+					s := &scenario{t: t, Lake: newLake(t), defaults: defaults, spread: variant == "spread", snapshots: map[string][]int64{}}
 					for _, step := range steps {
 						if got := strings.TrimSpace(s.do(step)); !matches(step.want, got) {
 							t.Fatalf("%s:%d: %s\ngot:\n%s\nwant:\n%s", path, step.line, step.command, got, step.want)

@@ -11,11 +11,11 @@ import (
 
 // truncate is a source's highest truncate, at its first arrival.
 type truncate struct {
-	Order   []byte
-	Time    int64
-	Arrival ref
+	Order   []byte `json:"order"`
+	Time    int64  `json:"time"`
+	Arrival ref    `json:"arrival"`
 	// Applied is set if an earlier run has already removed the stored rows.
-	Applied bool
+	Applied bool `json:"applied,omitempty"`
 }
 
 // endsResync reports whether it stands for the end of a resync, which removes

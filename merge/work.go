@@ -1,10 +1,8 @@
 package merge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"maps"
 	"sync"
 
 	"github.com/tidemark/tidemark/internal/deletes"
@@ -12,87 +10,20 @@ import (
 	"github.com/tidemark/tidemark/internal/exchange"
 	"github.com/tidemark/tidemark/internal/fault"
 	"github.com/tidemark/tidemark/internal/parallel"
-	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/storage"
 	"github.com/tidemark/tidemark/internal/tables"
-	"github.com/tidemark/tidemark/internal/tombstone"
 )
 
 // readerBytes is the share of the write buffers, idle until then, that one more reader of keys takes.
 const readerBytes = 4 << 20
 
-// outcome is what tasks report. Outcomes add up, in any order.
-type outcome struct {
-	Counts
-	// From keys: the lowest order of any event, each source's highest
-	// truncate, the buckets that the keys fall in, the keys themselves in a small run, and the rows set aside.
-	LowestOrder []byte
-	Truncates   map[string]truncate
-	Buckets     map[bucketing]deletes.Rows
-	FewKeys     [][]byte
-	Bad         []badRow
-	// LatestEvent is the highest event time in microseconds, or 0.
-	LatestEvent int64
-	// From filter, by shard.
-	Filters map[int]*keyFilter
-	// From resolve: the files that later stages have work for, and the final
-	// hours that change.
-	Kept, Touched, Asked map[int]bool
-	Tombstones           int64
-	Hours                map[int64]bool
-	// From an erasure: the quarantined rows to drop, and how far each key had come.
-	Purged     []string
-	ErasedKeys []erasedKey
-	// From write.
-	Added, Removed, SideAdded []*tables.File
-}
-
-func newOutcome() *outcome {
-	return &outcome{
-		Truncates: map[string]truncate{}, Buckets: map[bucketing]deletes.Rows{}, Filters: map[int]*keyFilter{},
-		Kept: map[int]bool{}, Touched: map[int]bool{}, Asked: map[int]bool{}, Hours: map[int64]bool{},
-	}
-}
-
-func (o *outcome) add(more *outcome) {
-	o.Counts.add(more.Counts)
-	o.LatestEvent = max(o.LatestEvent, more.LatestEvent)
-	if more.LowestOrder != nil {
-		o.noteOrder(more.LowestOrder)
-	}
-	for scope, t := range more.Truncates {
-		o.noteTruncate(scope, t)
-	}
-	for by, buckets := range more.Buckets {
-		for i, word := range o.Buckets[by] {
-			buckets[i] |= word
-		}
-		o.Buckets[by] = buckets
-	}
-	maps.Copy(o.Filters, more.Filters)
-	maps.Copy(o.Kept, more.Kept)
-	maps.Copy(o.Touched, more.Touched)
-	maps.Copy(o.Asked, more.Asked)
-	maps.Copy(o.Hours, more.Hours)
-	o.Tombstones += more.Tombstones
-	o.Bad, o.FewKeys = append(o.Bad, more.Bad...), append(o.FewKeys, more.FewKeys...)
-	o.Added, o.Removed = append(o.Added, more.Added...), append(o.Removed, more.Removed...)
-	o.Purged, o.ErasedKeys = append(o.Purged, more.Purged...), append(o.ErasedKeys, more.ErasedKeys...)
-	o.SideAdded = append(o.SideAdded, more.SideAdded...)
-}
-
-func (o *outcome) noteOrder(order []byte) {
-	if o.LowestOrder == nil || bytes.Compare(order, o.LowestOrder) < 0 {
-		o.LowestOrder = append(o.LowestOrder[:0], order...)
-	}
-}
-
 // worker runs the tasks of a plan.
 type worker struct {
 	*plan
-	// known is the sum of the earlier stages' outcomes.
-	known *outcome
-	store exchange.Store
+	// known is the sum of the earlier stages' outcomes, and done that of this stage's.
+	known, done *outcome
+	store       exchange.Store
+	share       *share
 
 	base, side *tables.Table
 	stored     *storedLayout
@@ -109,7 +40,7 @@ type worker struct {
 // lane does the tasks that next hands it, on one goroutine.
 type lane func(ctx context.Context, next func() (int, bool), out *outcome) error
 
-// runTasks runs tasks 0 to n-1 and adds their outcomes to what is known.
+// runTasks runs tasks 0 to n-1 and adds their outcomes to what is done.
 func (w *worker) runTasks(ctx context.Context, n int, do lane) error {
 	return w.runWide(ctx, n, w.width, do)
 }
@@ -127,7 +58,7 @@ func (w *worker) runWide(ctx context.Context, n, width int, do lane) error {
 		sum.add(out)
 		return err
 	})
-	w.known.add(sum)
+	w.done.add(sum)
 	return err
 }
 
@@ -174,80 +105,9 @@ func (r *run) bufferBytes(p *plan) int {
 	return cmp.Or(r.tuning.bufferBytes, int(min(wanted, r.MemoryLimit/int64(8*r.Workers))))
 }
 
-// work runs the stages in this process.
-func (r *run) work(ctx context.Context, p *plan, store exchange.Store) (*outcome, error) {
-	w := &worker{plan: p, known: newOutcome(), store: store, width: r.Workers, bufferBytes: r.bufferBytes(p)}
-	if err := r.bind(w); err != nil {
-		return nil, err
-	}
-	stage := func(phase string, total int64, do func(context.Context) error) error {
-		w.advance = r.reporter(phase, total)
-		return r.timed(phase, func() error { return do(ctx) })
-	}
-	var events int64
-	for _, piece := range p.Changes {
-		if piece.has(0) {
-			events += piece.Rows
-		}
-	}
-	read := w.readKeys
-	if r.erasing != nil {
-		read = w.readErased
-	}
-	if err := stage("read", events, read); err != nil {
-		return nil, err
-	}
-	if err := r.settleTruncates(p, w.known); err != nil {
-		return nil, err
-	}
-	if err := r.settleQuarantine(ctx, p, w.known); err != nil {
-		return nil, err
-	}
-	if len(p.Stored)+len(p.Tombstones) > 0 {
-		if err := stage("locate", w.storedRows(), func(ctx context.Context) error {
-			if err := w.buildFilters(ctx); err != nil {
-				return err
-			}
-			return w.locate(ctx)
-		}); err != nil {
-			return nil, err
-		}
-		clear(w.known.Filters)
-	}
-	if err := stage("resolve", int64(p.shards()), func(ctx context.Context) error {
-		if err := w.resolve(ctx); err != nil {
-			return err
-		}
-		return w.fetch(ctx)
-	}); err != nil {
-		return nil, err
-	}
-	r.settleErasure(p, w.known)
-	if err := r.checkDeleteShare(p, w.known); err != nil || r.DryRun {
-		return w.known, err
-	}
-	if err := r.timed("commit", func() error { return r.createTables(ctx, w) }); err != nil {
-		return nil, err
-	}
-	return w.known, stage("write", w.rowsToWrite(), w.write)
-}
-
-// createTables creates the base and the side table, now that they are needed.
-func (r *run) createTables(ctx context.Context, w *worker) (err error) {
-	if r.draft != nil {
-		if err := r.createBase(ctx); err != nil {
-			return err
-		}
-		if r.base.Version() >= 3 != w.hasLineage() || len(r.base.CurrentSchema().Fields()) != len(w.stored.fields) {
-			return ErrConflict // someone else created it, and otherwise
-		}
-	}
-	if r.side == nil && w.known.Tombstones > 0 {
-		if r.side, err = state.CreateSide(ctx, r.base, r.after.Settings.StateNamespace, "tombstones", tombstone.Fields); err != nil {
-			return err
-		}
-	}
-	return r.bind(w)
+func (r *run) newWorker(p *plan, known *outcome, store exchange.Store) (*worker, error) {
+	w := &worker{plan: p, known: known, store: store, width: r.Workers, bufferBytes: r.bufferBytes(p), advance: func(int64) {}}
+	return w, r.bind(w)
 }
 
 func (r *run) reporter(phase string, total int64) func(int64) {

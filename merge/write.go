@@ -39,8 +39,7 @@ func (w *worker) sinkConfig(detour *sink.Detour) sink.Config {
 // write streams the winners into new data files, removes the rows that they
 // beat, and records the deletes as tombstones.
 func (w *worker) write(ctx context.Context) error {
-	detour, groups := w.detour()
-	rows, err := sink.New(w.sinkConfig(detour))
+	rows, err := sink.New(w.sinkConfig(w.detour()))
 	if err != nil {
 		return err
 	}
@@ -49,7 +48,8 @@ func (w *worker) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pieces, files := slices.Sorted(maps.Keys(w.known.Kept)), slices.Sorted(maps.Keys(w.known.Touched))
+	pieces := w.share.own(keepStream, slices.Sorted(maps.Keys(w.known.Kept)))
+	files := w.share.own(deleteStream, slices.Sorted(maps.Keys(w.known.Touched)))
 	// The pieces come first: they are the long tasks, and the rest fill the gaps.
 	err = w.runTasks(ctx, len(pieces)+1+len(files), func(ctx context.Context, next func() (int, bool), out *outcome) (err error) {
 		buffer := rows.Buffer()
@@ -74,15 +74,12 @@ func (w *worker) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := w.regroup(ctx, groups()); err != nil {
-		return err
-	}
 	dataFiles, err := rows.Close(ctx)
 	if err != nil {
 		return err
 	}
 	deleteFiles, err := removed.Close(ctx)
-	w.known.Added = slices.Concat(w.known.Added, dataFiles, deleteFiles)
+	w.done.Added = slices.Concat(w.done.Added, dataFiles, deleteFiles)
 	return err
 }
 
@@ -201,12 +198,15 @@ func (w *worker) writeTombstones(ctx context.Context, out *outcome) error {
 	}
 	defer files.Abandon()
 	buffer := files.Buffer()
-	for _, f := range w.Fold {
+	for i, f := range w.Fold {
+		if !w.share.hasSlot(w.share.foldSlot(i)) {
+			continue
+		}
 		if err := tombstone.Copy(ctx, w.side, f, w.Now.Add(-w.Retention), w.erased, buffer); err != nil {
 			return err
 		}
 	}
-	for shard := range w.shards() {
+	for _, shard := range w.share.own(tombstoneStream, upTo(w.shards())) {
 		var keys, orders columns.BytesBuilder
 		var times []int64
 		if err := eachRecord(w.store, tombstoneStream, shard, func(r record) {

@@ -94,12 +94,16 @@ func mergeFlags(cmd *cobra.Command, options *merge.Options) {
 	resourceFlags(cmd, options)
 }
 
-func resourceFlags(cmd *cobra.Command, options *merge.Options) {
+func machineFlags(cmd *cobra.Command, workers *int, memoryLimit *int64, spillDir *string) {
 	flags := cmd.Flags()
-	flags.IntVar(&options.Workers, "workers", 0, "run `N` tasks at once (default the number of CPUs)")
-	flags.Var(parsed(&options.MemoryLimit, "size", parseSize), "memory-limit", "memory to stay within, such as 512MiB (default follows the cgroup limit)")
-	flags.StringVar(&options.SpillDir, "spill-dir", "", "`folder` for what does not fit in memory (default the temporary folder)")
-	flags.Var(optional(&options.Retries, "N", strconv.Atoi), "retries", "start again so often after a conflicting commit (default 4)")
+	flags.IntVar(workers, "workers", 0, "run `N` tasks at once (default the number of CPUs)")
+	flags.Var(parsed(memoryLimit, "size", parseSize), "memory-limit", "memory to stay within, such as 512MiB (default follows the cgroup limit)")
+	flags.StringVar(spillDir, "spill-dir", "", "`folder` for what does not fit in memory (default the temporary folder)")
+}
+
+func resourceFlags(cmd *cobra.Command, options *merge.Options) {
+	machineFlags(cmd, &options.Workers, &options.MemoryLimit, &options.SpillDir)
+	cmd.Flags().Var(optional(&options.Retries, "N", strconv.Atoi), "retries", "start again so often after a conflicting commit (default 4)")
 }
 
 func (a *app) merge(ctx context.Context, cat catalog.Catalog, options merge.Options) error {

@@ -103,6 +103,7 @@ func (a *app) commands() []*cobra.Command {
 		a.demoCommand(), a.initCommand(), a.mergeCommand(), a.scanCommand(), a.schemaCommand(), a.quarantineCommand(),
 		a.appendCommand(), a.finalizeCommand(), a.adviseCommand(), a.waitCommand(), a.changedCommand(), a.watermarkCommand(),
 		a.loadCommand(), a.epochCommand(), a.resyncCommand(), a.eraseCommand(), a.pauseCommand(), a.resumeCommand(), a.rewindCommand(),
+		a.planCommand(), a.workCommand(), a.commitCommand(),
 		a.statusCommand(), a.historyCommand(), a.verifyCommand(), a.maintainCommand(), a.versionCommand(),
 	}
 }

@@ -90,6 +90,9 @@ func Read(ctx context.Context, side *tables.Table, files []*tables.File, salt []
 	return s, nil
 }
 
+// Files returns what Read needs of a set that was opened.
+func (s *Set) Files() (*tables.Table, []*tables.File) { return s.side.Table, s.files }
+
 func (s *Set) hash(key []byte) hash {
 	var room [96]byte
 	sum := sha256.Sum256(append(append(room[:0], s.salt...), key...))

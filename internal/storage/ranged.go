@@ -85,3 +85,8 @@ func (o object) ReadAt(p []byte, offset int64) (n int, err error) {
 func IsShort(err error) bool { return err == io.EOF } //nolint:errorlint // see above
 
 func (object) Close() error { return nil }
+
+// IsNotExist reports whether err says that a file is not there, on a disk or in a bucket.
+func IsNotExist(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || gcerrors.Code(err) == gcerrors.NotFound
+}

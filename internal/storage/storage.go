@@ -24,6 +24,9 @@ type Store struct {
 	bucket string
 	ctx    context.Context
 
+	// BeforeCreate, if set, is told of each new file, and may refuse it.
+	BeforeCreate func(name string) error
+
 	mu      sync.Mutex
 	created []string
 }
@@ -38,11 +41,31 @@ func Of(ctx context.Context, tbl *table.Table) (*Store, error) {
 	return &Store{IO: fs, bucket: bucketOf(tbl.MetadataLocation()), ctx: ctx}, nil
 }
 
+// At returns the storage at a location, without a catalog.
+func At(ctx context.Context, location string, properties map[string]string) (*Store, error) {
+	if IsLocal(location) {
+		return &Store{IO: Local{}, ctx: ctx}, nil
+	}
+	fs, err := iceio.LoadFS(context.WithoutCancel(ctx), properties, location)
+	if err != nil {
+		return nil, fmt.Errorf("open the storage at %s: %w", location, err)
+	}
+	return &Store{IO: fs, bucket: bucketOf(location), ctx: ctx}, nil
+}
+
+// Apart returns the same storage with its own record of created files.
+func (s *Store) Apart() *Store { return &Store{IO: s.IO, bucket: s.bucket, ctx: s.ctx} }
+
 // Create opens a new file for writing.
 func (s *Store) Create(name string) (iceio.FileWriter, error) {
 	writable, ok := s.IO.(iceio.WriteFileIO)
 	if !ok {
 		return nil, fmt.Errorf("create %s: the storage is read-only", name)
+	}
+	if s.BeforeCreate != nil {
+		if err := s.BeforeCreate(name); err != nil {
+			return nil, err
+		}
 	}
 	s.mu.Lock()
 	s.created = append(s.created, name)

@@ -1,0 +1,75 @@
+package tables
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tidemark/tidemark/internal/redact"
+	"github.com/tidemark/tidemark/internal/storage"
+)
+
+// Description is what another process needs to read and write a table's files:
+// its metadata, less history and credentials.
+type Description struct {
+	Name     string          `json:"name"`
+	Metadata json.RawMessage `json:"metadata"`
+}
+
+// Describe describes the table as it will be after its pending updates.
+func (t *Table) Describe() (d Description, _ error) {
+	var fields map[string]json.RawMessage
+	whole, err := json.Marshal(t.Metadata)
+	if err == nil {
+		err = json.Unmarshal(whole, &fields)
+	}
+	if err != nil {
+		return d, fmt.Errorf("describe %s: %w", t.Name, err)
+	}
+	for _, key := range []string{"snapshots", "current-snapshot-id", "refs", "snapshot-log", "metadata-log", "statistics", "partition-statistics", "encryption-keys"} {
+		delete(fields, key)
+	}
+	properties := maps.Clone(t.Properties())
+	// Only these bear on files, and any other might be a secret.
+	maps.DeleteFunc(properties, func(key, _ string) bool {
+		return !strings.HasPrefix(key, "write.") && key != table.DefaultNameMappingKey || redact.IsCredential(key)
+	})
+	fields["properties"], _ = json.Marshal(properties)
+	d.Name = t.Name
+	d.Metadata, err = json.Marshal(fields)
+	return d, err
+}
+
+// Open returns the table, without a catalog. store opens the storage of a table at a location.
+func (d Description) Open(store func(table, location string) (*storage.Store, error)) (_ *Table, err error) {
+	t := &Table{Name: d.Name}
+	if t.Metadata, err = table.ParseMetadataBytes(d.Metadata); err != nil {
+		return nil, fmt.Errorf("the description of %s is damaged: %w", d.Name, err)
+	}
+	t.Store, err = store(d.Name, t.Location())
+	return t, err
+}
+
+// Pin is the version of a table that a commit builds on.
+type Pin struct {
+	UUID     string `json:"uuid"`
+	Snapshot int64  `json:"snapshot,string"`
+	Sequence int64  `json:"sequence"`
+	Format   int    `json:"format_version"`
+	Schema   int    `json:"schema"`
+	Column   int    `json:"last_column"`
+	Spec     int    `json:"spec"`
+}
+
+// Pin returns the version that was loaded, and the updates that are pending on it.
+func (t *Table) Pin() (Pin, table.Updates) {
+	m := t.loaded
+	pin := Pin{m.TableUUID().String(), 0, m.LastSequenceNumber(), m.Version(), m.CurrentSchema().ID, m.LastColumnID(), m.DefaultPartitionSpec()}
+	if head := m.CurrentSnapshot(); head != nil {
+		pin.Snapshot = head.SnapshotID
+	}
+	return pin, t.pending
+}
