@@ -14,7 +14,7 @@ import (
 const referencePath = "../../docs/commands.md"
 
 // sameFlags names, for a command, another whose flags it takes.
-var sameFlags = map[string]string{"tidemark quarantine retry": "merge", "tidemark schema approve": "schema"}
+var sameFlags = map[string]string{"tidemark quarantine retry": "merge", "tidemark schema approve": "schema", "tidemark load": "merge", "tidemark plan": "merge"}
 
 // TestReference keeps docs/commands.md equal to the help texts.
 func TestReference(t *testing.T) {

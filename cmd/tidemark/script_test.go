@@ -1,12 +1,17 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os/exec"
 	"regexp"
 	"strconv"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/tidemark/tidemark/catalogs"
+	"github.com/tidemark/tidemark/internal/storage"
+	"github.com/tidemark/tidemark/internal/tables"
 )
 
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
@@ -17,6 +22,26 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 			ts.Fatalf("no match for %s", args[1])
 		}
 		ts.Setenv(args[0], match[1])
+	},
+	"guide": runGuide,
+	// scrub TABLE NAME overwrites one of its files with a copy, and sets a variable to that snapshot.
+	"scrub": func(ts *testscript.TestScript, _ bool, args []string) {
+		ctx := context.Background()
+		cat, err := catalogs.Open(ctx, catalogs.Config{Warehouse: ts.MkAbs(catalogs.DefaultWarehouse)})
+		ts.Check(err)
+		defer catalogs.Close(cat) //nolint:errcheck // the commit has been checked
+		t, err := tables.Load(ctx, cat, args[0])
+		ts.Check(err)
+		files, err := t.Live(ctx, t.CurrentSnapshot(), nil)
+		ts.Check(err)
+		content, err := storage.ReadFile(t.Store, files[0].Path)
+		ts.Check(err)
+		twin := *files[0]
+		twin.Path, twin.Sequence = twin.Path+".twin", 0
+		ts.Check(t.Store.WriteFile(twin.Path, content))
+		s, err := t.Commit(ctx, tables.Change{Add: []*tables.File{&twin}, Remove: files[:1]}, nil)
+		ts.Check(err)
+		ts.Setenv(args[1], strconv.FormatInt(s.SnapshotID, 10))
 	},
 	// exits CODE PROGRAM ARG... runs a program that must end with that code.
 	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
