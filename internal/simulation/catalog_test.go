@@ -68,7 +68,11 @@ func (c client) do(ctx context.Context, op string, id table.Identifier, effect f
 		return ctx.Err()
 	}
 	defer c.yield()
-	return c.call(call{op, name}, func() error { return effect(name) })
+	err := c.call(call{op, name}, func() error { return effect(name) })
+	if err == nil && op == "load" && name == logName && c.stops != nil {
+		c.pins = append(c.pins, maps.Clone(c.loaded))
+	}
+	return err
 }
 
 func (c client) open(name string, v version) *table.Table {

@@ -140,7 +140,7 @@ func (p *process) judge() {
 			p.done(p)
 		}
 	case errors.Is(err, merge.ErrNeedsAttention) || errors.Is(err, merge.ErrConfig):
-		p.require(p.stops != nil && p.stops(p), "%s asks for a person without cause: %v", p.name, err)
+		p.require(p.hadCause(), "%s asks for a person without cause: %v", p.name, err)
 	case errors.Is(err, syscall.ENOSPC):
 		p.require(strings.Contains(err.Error(), "free some space") && !errors.Is(err, merge.ErrCommitUnknown), "a full disk is not explained: %v", err)
 		fallthrough
@@ -150,4 +150,12 @@ func (p *process) judge() {
 			"%s failed without a fault: %v", p.name, err)
 		p.require(!p.once || p.added == 0 || p.paused || errors.Is(err, merge.ErrCommitUnknown), "%s committed, and reports a plain failure: %v", p.name, err)
 	}
+}
+
+// hadCause reports whether the job may ask for a person. It may have loaded newer tables since it decided to.
+func (p *process) hadCause() bool {
+	return p.stops != nil && slices.ContainsFunc(append(p.pins, p.loaded), func(pinned map[string]version) bool {
+		p.loaded = pinned
+		return p.stops(p)
+	})
 }

@@ -110,6 +110,8 @@ type process struct {
 	paused       bool
 
 	loaded map[string]version
+	// pins has what it had loaded each time that it loaded the changelog.
+	pins []map[string]version
 	// added counts its snapshots of the base and the changelog.
 	added int
 	ended bool
