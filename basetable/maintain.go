@@ -51,6 +51,9 @@ func Maintain(ctx context.Context, cat catalog.Catalog, name string, options Mai
 	if stored.Unproven {
 		return nil, unproven(name)
 	}
+	if err := run.CheckExpiry(base); err != nil {
+		return nil, err
+	}
 	layout, scope := stored.Settings.Layout, compact.Scope{Purge: options.Purge, Full: options.Full}
 	err = run.Compact(ctx, &compact.Job{
 		Table: base, Rewriter: compact.Rewriter{Key: layout.Key, Searched: layout.IDs()}, Commit: commitUnchanged,
@@ -60,6 +63,9 @@ func Maintain(ctx context.Context, cat catalog.Catalog, name string, options Mai
 	})
 	if err == nil {
 		err = compactTombstones(ctx, run, cat, name)
+	}
+	if err == nil {
+		err = clean(ctx, run, cat, name)
 	}
 	return run.Reports(), err
 }

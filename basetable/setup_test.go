@@ -18,7 +18,7 @@ const logName, baseName = "db.log", "db.base"
 // pipeline is a changelog and its base, with the rows that the base should have.
 type pipeline struct {
 	*testlake.Lake
-	t       *testing.T
+	t       testing.TB
 	options merge.Options
 	seq     int
 	want    map[int]string
@@ -28,7 +28,7 @@ func newPipeline(t *testing.T, options merge.Options) *pipeline {
 	return pipelineIn(t, testlake.New(t), options)
 }
 
-func pipelineIn(t *testing.T, l *testlake.Lake, options merge.Options) *pipeline {
+func pipelineIn(t testing.TB, l *testlake.Lake, options merge.Options) *pipeline {
 	options.Base, options.Changelogs = baseName, []string{logName}
 	options.Shape = changelog.Shape{Key: []string{"id"}, OrderBy: []string{"seq"}, OpColumn: "op", EventTime: "ts"}
 	l.Create(logName, testlake.Schema("id long, seq long, op string, city string, ts timestamptz"))

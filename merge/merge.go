@@ -88,6 +88,7 @@ type feed struct {
 }
 
 func (r *run) attempt(ctx context.Context) (err error) {
+	defer r.blameExpiry(ctx, &err)
 	var p *plan
 	if err := r.timed("plan", func() (err error) {
 		p, err = r.plan(ctx)
@@ -109,6 +110,9 @@ func (r *run) attempt(ctx context.Context) (err error) {
 	r.result.Status, r.result.Counts, r.result.BytesSpilled = Merged, total.Counts, store.Spilled()
 	if r.DryRun {
 		return nil
+	}
+	if err := r.upkeep(ctx, p, total); err != nil {
+		return err
 	}
 	return r.timed("commit", func() error { return r.commit(ctx, p, total) })
 }

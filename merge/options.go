@@ -94,6 +94,8 @@ type Options struct {
 	TombstoneRetention *time.Duration
 	// StateNamespace is where side tables are created. The default is the base's.
 	StateNamespace string
+	// Compact lets a run rewrite a bounded share of the small and delete-laden files. The default is true.
+	Compact *bool
 
 	// WatermarkProperty is the watermark's key on both tables. The default is watermark.Property.
 	WatermarkProperty string

@@ -104,6 +104,7 @@ func (r *run) settings() state.Settings {
 		}
 	}
 	s.TombstoneRetention, s.IdleAfter = cmp.Or(r.TombstoneRetention, s.TombstoneRetention), cmp.Or(r.IdleAfter, s.IdleAfter)
+	s.Compact = cmp.Or(r.Compact, s.Compact)
 	s.MaxBadShare, s.Policy = cmp.Or(r.MaxBadShare, s.MaxBadShare), r.Policy.Over(s.Policy)
 	s.MaxDeleteShare, s.RestartGap = cmp.Or(r.MaxDeleteShare, s.MaxDeleteShare), cmp.Or(r.RestartGap, s.RestartGap)
 	return s

@@ -88,10 +88,12 @@ type Result struct {
 	// SchemaChanges describe what was done to the base's columns.
 	SchemaChanges []string `json:"schema_changes"`
 
-	FilesAdded   int   `json:"files_added"`
-	FilesRemoved int   `json:"files_removed"`
-	BytesWritten int64 `json:"bytes_written"`
-	BytesSpilled int64 `json:"bytes_spilled"`
+	FilesAdded   int `json:"files_added"`
+	FilesRemoved int `json:"files_removed"`
+	// FilesCompacted are the older data files that the run rewrote as its share of upkeep.
+	FilesCompacted int   `json:"files_compacted"`
+	BytesWritten   int64 `json:"bytes_written"`
+	BytesSpilled   int64 `json:"bytes_spilled"`
 	// Attempts is 1, and one more for each conflict.
 	Attempts int `json:"attempts"`
 	// Timings has the time of each phase, and "total". In JSON they are seconds.

@@ -157,17 +157,21 @@ func extend[S ~[]E, E any](s S, n int) S {
 // those deleted before.
 func (w *worker) removeRows(ctx context.Context, index int, removed *deletes.Writer, out *outcome) error {
 	data := w.Stored[index]
-	deleted, err := w.deleted.Deleted(ctx, data)
-	if err != nil {
-		return err
-	}
-	if deleted == nil {
-		deleted = deletes.NewRows(data.Rows)
-	}
+	deleted := deletes.NewRows(data.Rows)
 	if err := eachFixed(w.store, deleteStream, index, 8, func(b []byte) { deleted.Add(int64(word(b, 0))) }); err != nil {
 		return err
 	}
 	w.store.Drop(deleteStream, index)
+	if w.Mode == MergeOnRead {
+		data = data.Recent(w.base.Version(), deleted.Count())
+	}
+	earlier, err := w.deleted.Deleted(ctx, data)
+	if err != nil {
+		return err
+	}
+	for i, bits := range earlier {
+		deleted[i] |= bits
+	}
 	out.Removed = append(out.Removed, data.Own()...)
 	isEmpty := deleted.Count() == data.Rows
 	if w.Mode == MergeOnRead && !isEmpty {

@@ -1,15 +1,14 @@
 package propagate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/apache/iceberg-go/catalog"
-	"github.com/apache/iceberg-go/table"
 
 	"github.com/tidemark/tidemark/internal/state"
-	"github.com/tidemark/tidemark/internal/tables"
 )
 
 // Interval is the event times [From, To).
@@ -40,25 +39,15 @@ func Changed(ctx context.Context, cat catalog.Catalog, name string, since int64)
 	c.Watermark, _ = stored.Trusted(base, "")
 	var spans []state.Span
 	reached := false
-	for s := range base.Ancestors(base.CurrentSnapshot()) {
+	for effect := range state.Effects(base) {
 		if c.SnapshotID == 0 {
-			c.SnapshotID = s.SnapshotID
+			c.SnapshotID = effect.Snapshot
 		}
-		if reached = s.SnapshotID == since; reached {
+		if reached = effect.Snapshot == since; reached {
 			break
 		}
-		switch run, ours := state.ReadRun(s); {
-		case ours && run.Action == state.ResetAction:
-			c.Unknown = fmt.Sprintf("snapshot %d reset the watermark", s.SnapshotID)
-		case ours && run.Untimed:
-			c.Unknown = fmt.Sprintf("snapshot %d changed rows that have no event time", s.SnapshotID)
-		case !ours && (s.Summary == nil || s.Summary.Operation != table.OpReplace) && changesFiles(s):
-			c.Unknown = fmt.Sprintf("snapshot %d is another engine's, and may have changed any row", s.SnapshotID)
-		default:
-			spans = append(spans, run.Changed...)
-		}
-		if reached = s.ParentSnapshotID != nil && *s.ParentSnapshotID == since; reached {
-			break
+		if spans = append(spans, effect.Hours...); effect.Unknown != "" {
+			c.Unknown = fmt.Sprintf("snapshot %d %s", effect.Snapshot, cmp.Or(unknowns[effect.Unknown], "may have changed any row"))
 		}
 	}
 	if !reached {
@@ -71,12 +60,8 @@ func Changed(ctx context.Context, cat catalog.Catalog, name string, since int64)
 	return c, nil
 }
 
-// changesFiles is false only for a snapshot whose summary shows that it is empty.
-func changesFiles(s *table.Snapshot) bool {
-	for _, key := range []string{"added-data-files", "deleted-data-files", "added-delete-files", "removed-delete-files"} {
-		if n := tables.Summary(s, key); n != "" && n != "0" {
-			return true
-		}
-	}
-	return tables.Summary(s, "total-data-files") == ""
+var unknowns = map[string]string{
+	state.WasReset:   "reset the watermark",
+	state.WasUntimed: "changed rows that have no event time",
+	state.WasForeign: "is another engine's, and may have changed any row",
 }

@@ -61,6 +61,7 @@ func mergeFlags(cmd *cobra.Command, options *merge.Options) {
 	flags.StringVar(&options.PartitionBy, "partition-by", "", "partition `spec`, such as 'day(ts),bucket(16,id)'")
 	flags.Var(&pairsValue{to: &options.TableProperties}, "table-property", "set a property of the base (repeatable)")
 	flags.Var(optional(&options.TombstoneRetention, "duration", parseDuration), "tombstone-retention", "how long a delete keeps older events out (default 7d)")
+	optionalBool(flags, &options.Compact, "compact", "rewrite a bounded share of small and delete-laden files in the same commit (default true)")
 	flags.StringVar(&options.StateNamespace, "state-namespace", "", "`namespace` for side tables (default the base's)")
 
 	flags.StringVar((*string)(&options.WatermarkFrom), "watermark-from", "", "the watermark's `source`: property, event-time, kafka-connect or none (default property)")
@@ -157,6 +158,9 @@ func (a *app) printCounts(r merge.Result) {
 	}
 	for _, change := range r.SchemaChanges {
 		a.printf("  schema     %s\n", change)
+	}
+	if r.FilesCompacted > 0 {
+		a.printf("  compacted  %s\n", plural(int64(r.FilesCompacted), "file"))
 	}
 	if r.Backlog > 0 {
 		a.printf("  backlog    %s left\n", plural(int64(r.Backlog), "commit"))

@@ -20,7 +20,7 @@ import (
 
 // Writer records deleted rows: a position delete file for each data file in
 // format version 2, and vectors that share a Puffin file in version 3. Each
-// holds all of its data file's deletes, so that it replaces the one before.
+// replaces the data file's earlier ones, but for one that Recent leaves out.
 // It is safe for concurrent use.
 type Writer struct {
 	table     *tables.Table
@@ -50,7 +50,7 @@ func deleteFileFor(data *tables.File, format iceberg.FileFormat) *tables.File {
 	return &tables.File{Format: format, Content: iceberg.EntryContentPosDeletes, Spec: data.Spec, Partition: data.Partition, Target: data.Path}
 }
 
-// Write records every deleted row of a data file.
+// Write records deleted rows of a data file.
 func (w *Writer) Write(ctx context.Context, data *tables.File, deleted Rows) error {
 	if w.table.Version() < 3 {
 		return w.writePositions(ctx, data, slices.AppendSeq(make([]int64, 0, deleted.Count()), deleted.All()))

@@ -89,7 +89,10 @@ func (c client) LoadTable(ctx context.Context, id table.Identifier) (loaded *tab
 		if !ok {
 			return catalog.ErrNoSuchTable
 		}
-		c.loaded[name], loaded = v, c.open(name, v)
+		loaded = c.open(name, v)
+		c.mu.Lock() // maintenance loads many tables at once
+		defer c.mu.Unlock()
+		c.loaded[name] = v
 		return nil
 	})
 	return loaded, err

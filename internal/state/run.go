@@ -48,6 +48,8 @@ type Run struct {
 	Quarantined int64  `json:"quarantined,omitempty"`
 	// LatestEvent is the highest time among the events.
 	LatestEvent time.Time `json:"latest_event,omitzero"`
+	// Compacted is how many older files a merge rewrote.
+	Compacted int `json:"compacted,omitempty"`
 	// AdvancedBy is "clock" or "heartbeat" if one stood in for a quiet changelog.
 	AdvancedBy string `json:"advanced_by,omitempty"`
 	// Changed are the final hours whose rows changed. Untimed is set if rows

@@ -2,8 +2,11 @@ package state
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/tidemark/tidemark/internal/cdc"
 	"github.com/tidemark/tidemark/internal/evolve"
@@ -22,6 +25,7 @@ type Settings struct {
 	PartitionBy        string         `json:"partition_by,omitempty"`
 	StateNamespace     string         `json:"state_namespace,omitempty"`
 	TombstoneRetention *time.Duration `json:"tombstone_retention_ns,omitempty"`
+	Compact            *bool          `json:"compact,omitempty"`
 
 	WatermarkProperty string           `json:"watermark_property,omitempty"`
 	WatermarkFrom     string           `json:"watermark_from,omitempty"`
@@ -91,6 +95,16 @@ func (s *Settings) Changelog(name string) *Changelog {
 		}
 	}
 	return nil
+}
+
+// ChangelogsOf names the changelogs that a table is merged from, if any.
+func ChangelogsOf(t table.Metadata) (names []string) {
+	var s Settings
+	_ = json.Unmarshal([]byte(t.Properties()[SettingsKey]), &s) // most tables have none
+	for _, c := range s.Changelogs {
+		names = append(names, c.Table)
+	}
+	return names
 }
 
 // WatermarkKey returns the property and summary key of the watermark.

@@ -2,10 +2,10 @@ package state
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -18,7 +18,7 @@ import (
 
 const (
 	// OwnerKey is the property of a side table that holds its base's UUID.
-	OwnerKey  = "tidemark.base-uuid"
+	OwnerKey  = tables.OwnerKey
 	tagPrefix = "tidemark-"
 	// A run that wrote a side snapshot longer ago than this is taken for dead.
 	pendingGrace = 24 * time.Hour
@@ -72,6 +72,7 @@ func CreateSide(ctx context.Context, base *tables.Table, namespace, purpose stri
 // table's head is, and untags those that no snapshot of the base needs.
 func (s *Side) Commit(ctx context.Context, base *tables.Table, change tables.Change) (ref *SideTable, err error) {
 	t := s.Table
+	change.Summary = map[string]string{pinnedKey: strconv.FormatInt(base.LastSequenceNumber(), 10)}
 	// The data files must outlive a lost race here, which is retried.
 	err = tables.Retry(ctx, sideRetries, func() (err error) {
 		if t == nil {
@@ -96,35 +97,10 @@ func (s *Side) Commit(ctx context.Context, base *tables.Table, change tables.Cha
 // StaleTags returns the updates that untag the side snapshots which neither a
 // snapshot of the base nor a run in progress can name.
 func StaleTags(side, base *tables.Table) (updates []table.Update) {
-	var old []string
+	named := sync.OnceValue(func() map[SideTable]bool { return Named(base) })
 	for name, ref := range side.Refs() {
 		s := side.SnapshotByID(ref.SnapshotID)
-		if strings.HasPrefix(name, tagPrefix) && s != nil && time.Since(time.UnixMilli(s.TimestampMs)) > pendingGrace {
-			old = append(old, name)
-		}
-	}
-	if len(old) == 0 {
-		return nil
-	}
-	named := map[string]bool{}
-	var settings Settings
-	if json.Unmarshal([]byte(base.Properties()[SettingsKey]), &settings) == nil && settings.Erasures != nil {
-		named[tagPrefix+strconv.FormatInt(settings.Erasures.Snapshot, 10)] = true
-	}
-	states := []string{base.Properties()[StateKey]}
-	for _, s := range base.Snapshots() {
-		states = append(states, tables.Summary(&s, StateKey))
-	}
-	for _, encoded := range states {
-		var state State
-		if json.Unmarshal([]byte(encoded), &state) == nil {
-			for _, ref := range state.SideTables() {
-				named[tagPrefix+strconv.FormatInt(ref.Snapshot, 10)] = true
-			}
-		}
-	}
-	for _, name := range old {
-		if !named[name] {
+		if s != nil && name == tagPrefix+strconv.FormatInt(s.SnapshotID, 10) && IsAbandoned(s) && !named()[SideTable{side.Name, s.SnapshotID}] {
 			updates = append(updates, table.NewRemoveSnapshotRefUpdate(name))
 		}
 	}

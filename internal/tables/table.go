@@ -24,8 +24,10 @@ import (
 type Table struct {
 	Name string
 	table.Metadata
-	Store   *storage.Store
-	catalog catalog.Catalog
+	// MetadataPath is the file that it was loaded from.
+	MetadataPath string
+	Store        *storage.Store
+	catalog      catalog.Catalog
 	// loaded is the metadata as the catalog has it, and pending turns it into Metadata.
 	loaded  table.Metadata
 	pending []table.Update
@@ -62,7 +64,7 @@ func Load(ctx context.Context, cat catalog.Catalog, name string) (_ *Table, err 
 	if err != nil {
 		return nil, err
 	}
-	return &Table{Name: name, Metadata: loaded.Metadata(), Store: store, catalog: cat, loaded: loaded.Metadata()}, nil
+	return &Table{Name: name, Metadata: loaded.Metadata(), MetadataPath: loaded.MetadataLocation(), Store: store, catalog: cat, loaded: loaded.Metadata()}, nil
 }
 
 // IsMissing reports whether err says that a table does not exist.

@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"time"
+
+	"github.com/apache/iceberg-go"
 
 	"github.com/tidemark/tidemark/internal/compact"
 	"github.com/tidemark/tidemark/internal/fault"
@@ -78,6 +81,7 @@ func (r *Report) Count(change tables.Change) {
 type Run struct {
 	Options
 	reports []*Report
+	census  census
 }
 
 // Start reports every invalid option, and fills in the defaults.
@@ -150,6 +154,7 @@ func (r *Run) Compact(ctx context.Context, job *compact.Job) error {
 	if err != nil {
 		return err
 	}
+	before = slices.DeleteFunc(before, func(m iceberg.ManifestFile) bool { return !m.HasAddedFiles() && !m.HasExistingFiles() })
 	err = job.Run(ctx)
 	if r.Report(name).Totals = job.Totals; err != nil {
 		return err

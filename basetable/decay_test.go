@@ -1,0 +1,83 @@
+//go:build unix
+
+package basetable_test
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/basetable"
+	"github.com/tidemark/tidemark/changelog"
+	"github.com/tidemark/tidemark/internal/compact"
+	"github.com/tidemark/tidemark/internal/state"
+	"github.com/tidemark/tidemark/internal/testlake"
+	"github.com/tidemark/tidemark/merge"
+)
+
+// leastCPU returns the CPU seconds of the cheapest of a few calls.
+func leastCPU(do func()) float64 {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	least := time.Hour
+	for range 5 {
+		runtime.GC()
+		start := used()
+		do()
+		least = min(least, used()-start)
+	}
+	return least.Seconds()
+}
+
+// BenchmarkScanAfter1000Runs compares a base that only merges have kept with
+// the same base compacted. Snapshots are expired all along, so that both have as few.
+func BenchmarkScanAfter1000Runs(b *testing.B) {
+	const rows, runs, events = 500_000, 1000, 200
+	p, random := pipelineIn(b, testlake.New(b), merge.Options{}), rand.New(rand.NewPCG(1, 1))
+	p.apply("first", upTo(rows)...)
+	var most compact.Health
+	var tombstoneFiles int
+	for run := 1; run <= runs; run++ {
+		ids, city := make([]int, events), "later"
+		for i := range ids {
+			ids[i] = random.IntN(rows + run*events/10)
+		}
+		if run%5 == 0 {
+			city = ""
+		}
+		if p.apply(city, ids...); run%10 != 0 {
+			continue
+		}
+		p.Expire(baseName)
+		p.Expire(logName)
+		must(changelog.Maintain(b.Context(), p.Catalog, logName, changelog.MaintainOptions{
+			Bases: []string{baseName}, Retain: new(time.Duration(0)), Upkeep: changelog.Upkeep{KeepOrphans: true},
+		}))
+		base, stored, _ := state.Load(b.Context(), p.Catalog, baseName)
+		h := must(compact.FileHealth(b.Context(), base))
+		most.DataFiles, most.DeleteFiles, most.Manifests = max(most.DataFiles, h.DataFiles), max(most.DeleteFiles, h.DeleteFiles), max(most.Manifests, h.Manifests)
+		tombstoneFiles = max(tombstoneFiles, len(p.Files(stored.Tombstones.Table)))
+	}
+	scans := func() (own, other float64) {
+		return leastCPU(func() {
+			for batch, err := range must(must(basetable.Open(b.Context(), p.Catalog, baseName)).Scan(basetable.ScanOptions{})).Batches(b.Context()) {
+				must(batch, err)
+			}
+		}), leastCPU(func() { p.Scan(baseName) })
+	}
+	own, other := scans()
+	p.maintain(basetable.MaintainOptions{Full: true, Upkeep: basetable.Upkeep{ExpireOlderThan: new(time.Duration(0))}})
+	freshOwn, freshOther := scans()
+	for unit, value := range map[string]float64{
+		"ns/op": 0, "scan-ratio": own / freshOwn, "iceberg-go-scan-ratio": other / freshOther, "fresh-scan-ms": freshOwn * 1e3, "fresh-iceberg-go-ms": freshOther * 1e3,
+		"most-data-files": float64(most.DataFiles), "most-delete-files": float64(most.DeleteFiles),
+		"most-manifests": float64(most.Manifests), "most-tombstone-files": float64(tombstoneFiles),
+	} {
+		b.ReportMetric(value, unit)
+	}
+}
