@@ -6,7 +6,7 @@ CONCURRENT := ./merge ./changelog ./propagate ./internal/exchange ./internal/par
 export AWS_EC2_METADATA_DISABLED := true
 export SPARK_LOCAL_IP := 127.0.0.1
 
-.PHONY: build demo test soak stored-warehouse race lint fmt docs bench integrations ci
+.PHONY: build demo test soak stored-warehouse race lint fmt docs bench interop integrations ci
 
 build: ## Build the static binary, bin/tidemark
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/tidemark ./cmd/tidemark
@@ -41,6 +41,10 @@ docs: ## Rewrite docs/commands.md from the help texts
 
 bench: ## Compare with the peers; see bench/README.md
 	bench/run
+
+interop: ## Lint and run the tests with Spark, Flink, Debezium, Trino, S3 and the catalogs; see docs/compatibility.md
+	interop/run lint
+	interop/run
 
 integrations: ## Lint and test the Airflow package, Dagster Pipes, the CronJob and the examples
 	integrations/run

@@ -17,6 +17,7 @@ final class MiniFlink {
             "jobmanager.bind-host", "127.0.0.1",
             "taskmanager.bind-host", "127.0.0.1",
             "taskmanager.host", "127.0.0.1",
+            "classloader.check-leaked-classloader", "false",
             "restart-strategy.type", "none",
             "execution.checkpointing.interval", "500ms",
             "execution.checkpointing.min-pause", "500ms");

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 
 from . import aws
+from .install import FAST_JVM, INTEROP
 from .postgres import Database
 from .processes import HOST, free_port, get, java, started
 
@@ -57,3 +59,14 @@ def serve_rest(folder: Path, *backends: Catalog) -> Iterator[int]:
     with started(command, folder / "rest.log") as server:
         server.until(lambda: get(port, "/v1/config")[0] == 401)
         yield port
+
+
+@contextmanager
+def serve_hive(name: str, folder: Path) -> Iterator[Catalog]:
+    """Serve a metastore. It makes each table's folder itself and has no S3 client, so the tables are local."""
+    port, warehouse, log = free_port(), f"file://{folder}/hive", folder / "hive.log"
+    program: list[str | Path] = ["-cp", f"{files('pyspark')}/jars/*", INTEROP / "java" / "hive" / "Metastore.java"]
+    with started(["java", *FAST_JVM, "-Xmx1g", *program, str(port), warehouse], log, cwd=folder) as server:
+        server.until(lambda: "The metastore is listening" in log.read_text())
+        uri = f"thrift://{HOST}:{port}"
+        yield Catalog(name, uri, warehouse, java={"type": "hive", "uri": uri, "warehouse": warehouse})

@@ -78,6 +78,12 @@ def glue_on_s3(folder: Path, s3: aws.S3) -> Iterator[Catalog]:
 
 
 @pytest.fixture(scope="session")
+def hive(folder: Path) -> Iterator[Catalog]:
+    with catalogs.serve_hive("hive", folder) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
 def spark(folder: Path, lake: Catalog) -> Iterator[sparks.Spark]:
     """A local Spark whose current catalog is the lake."""
     with sparks.session(folder) as live:

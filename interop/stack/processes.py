@@ -53,7 +53,8 @@ def get(port: int, path: str) -> tuple[int, str]:
 
 def java(main: str, *arguments: str) -> list[str]:
     """The command for one of the programs in java/."""
-    flags = ["-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "--add-opens=java.base/java.util=ALL-UNNAMED"]
+    flags = ["-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+    flags += [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("lang", "nio", "util")]  # for Flink
     return ["java", *FAST_JVM, *flags, "-cp", class_path(), main, *arguments]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from decimal import Context, Decimal
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +15,8 @@ def _plain(value: Any) -> Any:
             return value.toJson()
         case datetime():
             return (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None)
+        case Decimal():
+            return value.normalize(Context(prec=38))
         case UUID():
             return str(value)
         case bytearray():

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from . import aws
 from .catalogs import Catalog
 from .install import FAST_JVM, jar
-from .processes import HOST
+from .processes import HOST, PATIENCE
 from .rows import canonical
 
 
@@ -82,3 +83,8 @@ def session(folder: Path, master: str = "local[2]", more: dict[str, str] | None 
         yield Spark(live)
     finally:
         live.stop()
+        # PySpark would keep the JVM, and its settings, for the next session.
+        gateway, SparkContext._gateway, SparkContext._jvm = SparkContext._gateway, None, None
+        gateway.shutdown()
+        gateway.proc.stdin.close()
+        gateway.proc.wait(PATIENCE)

@@ -36,5 +36,8 @@ class Tidemark:
     def scan(self, table: str, *flags: str) -> list[dict[str, Any]]:
         return self._call("scan", f"--table={table}", "--output=jsonl", *flags)
 
-    def verify(self, base: str) -> dict[str, Any]:
-        return self.run("verify", f"--base={base}")
+    def verify(self, base: str, *beyond: str) -> None:
+        """Fail on any problem, and on anything left unchecked except for the findings named."""
+        report = self.run("verify", f"--base={base}")
+        if unchecked := [finding for finding in report["unchecked"] if finding["code"] not in beyond]:
+            raise AssertionError(f"tidemark verify left out {unchecked}")
