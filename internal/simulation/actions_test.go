@@ -30,6 +30,7 @@ var actions = []action{
 	{"maintain", 3, hasBase, func(w *world) {
 		w.launch(w.maintainJob(basetable.MaintainOptions{Full: w.chance(2), Upkeep: w.drawUpkeep()}))
 	}},
+	{"maintain the changelog", 2, hasBase, func(w *world) { w.launch(w.maintainLogJob(w.drawUpkeep())) }},
 	{"verify", 3, hasBase, func(w *world) { w.launch(w.verifyJob()) }},
 
 	{"resume", 5, func(w *world) bool { return len(w.running) > 0 }, func(w *world) { pick(w, w.running...).resume() }},

@@ -128,6 +128,17 @@ func (w *world) maintainJob(options basetable.MaintainOptions) job {
 	}
 }
 
+func (w *world) maintainLogJob(upkeep changelog.Upkeep) job {
+	upkeep.Workers, upkeep.MemoryLimit = w.options.Workers, w.options.MemoryLimit
+	return job{
+		name: fmt.Sprintf("maintain the changelog (expire %t)", upkeep.ExpireOlderThan != nil),
+		run: func(ctx context.Context, cat catalog.Catalog) error {
+			_, err := changelog.Maintain(ctx, cat, logName, changelog.MaintainOptions{Upkeep: upkeep, Bases: []string{baseName}})
+			return err
+		},
+	}
+}
+
 // verifyJob must find nothing but a lost cursor, since the model has found nothing.
 func (w *world) verifyJob() job {
 	return job{name: "verify", stops: func(p *process) bool { return w.isCutOff(p.loaded) }, run: func(ctx context.Context, cat catalog.Catalog) error {
