@@ -60,7 +60,7 @@ func Commit(ctx context.Context, cat catalog.Catalog, done Done) (Result, error)
 		return Result{Status: Failed, Base: done.Base}, c.giveUp(ctx, err)
 	}
 	ctx = context.WithoutCancel(ctx)
-	c.tidy(c.folder.CleanWithRivals(ctx))
+	c.tidy(c.folder.CleanWithRivals(ctx, c.notLanded))
 	return *c.result, nil
 }
 
@@ -71,7 +71,7 @@ func Abort(ctx context.Context, cat catalog.Catalog, base, plan string) error {
 	if err != nil {
 		return err
 	}
-	return c.folder.Clean(ctx)
+	return c.folder.Clean(ctx, c.notLanded)
 }
 
 func resumeAt(ctx context.Context, cat catalog.Catalog, done Done) (c *coordinator, err error) {
@@ -152,7 +152,33 @@ func (c *coordinator) readResults(ctx context.Context, done Done, step *stepFile
 	return results, nil
 }
 
+// checkAgedFiles looks for the files of a plan that has waited so long that maintenance, which
+// spares orphans for a day at least, may have removed them.
+func (c *coordinator) checkAgedFiles(ctx context.Context) error {
+	if time.Since(c.start) < 12*time.Hour {
+		return nil
+	}
+	known := c.worker.known
+	files := slices.Concat(known.Added, known.SideAdded)
+	return parallel.Each(ctx, len(files), parallel.Requests, func(_ context.Context, i int) error {
+		store := c.base.Store
+		if i >= len(known.Added) {
+			store = c.side.Store
+		}
+		file, err := store.Open(files[i].Path)
+		if storage.IsNotExist(err) {
+			return fmt.Errorf("%w: %s is gone, perhaps removed as an orphan; plan again", ErrPlanOver, files[i].Path)
+		} else if err == nil {
+			_ = file.Close()
+		}
+		return err
+	})
+}
+
 func (c *coordinator) publish(ctx context.Context) error {
+	if err := c.checkAgedFiles(ctx); err != nil {
+		return err
+	}
 	if err := c.folder.Claim(c.checkpoint.Writers); storage.IsNotExist(err) {
 		return fmt.Errorf("%w: it was given up; plan again", ErrPlanOver)
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -177,6 +178,45 @@ func TestAnAbortSparesACommitOnItsWay(t *testing.T) {
 	must(Commit(t.Context(), s.Intercept(baseName, func(commit func() error) error {
 		return errors.Join(Abort(t.Context(), s.Catalog, baseName, done.Plan), commit())
 	}), done))
+	s.require(events("u", 2, 1, 3))
+}
+
+func TestNotesThatOutliveTheirClaimRemoveNoCommittedFile(t *testing.T) {
+	s := newSpreadRun(t)
+	done := s.toCommit()
+	folder, saved := filepath.Dir(storage.LocalPath(done.Plan)), t.TempDir()
+	if err := os.CopyFS(saved, os.DirFS(folder)); err != nil {
+		t.Fatal(err)
+	}
+	must(Commit(t.Context(), s.Catalog, done))
+	if err := os.CopyFS(folder, os.DirFS(saved)); err != nil {
+		t.Fatal(err)
+	}
+	s.plan()
+	s.require(events("u", 2, 1, 3))
+}
+
+func TestAnOldPlanIsCommittedOnlyWithAllItsFiles(t *testing.T) {
+	s := newSpreadRun(t)
+	old := func() Done {
+		done := s.toCommit()
+		step := storage.LocalPath(done.Plan)
+		aged := regexp.MustCompile(`"start":"\d{4}`).ReplaceAll(must(os.ReadFile(step)), []byte(`"start":"2020`))
+		if err := os.WriteFile(step, aged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return done
+	}
+	robbed := old()
+	for _, file := range s.leftovers() {
+		if strings.HasSuffix(file, ".parquet") {
+			_ = os.Remove(file)
+		}
+	}
+	if _, err := Commit(t.Context(), s.Catalog, robbed); !errors.Is(err, ErrPlanOver) {
+		t.Fatalf("got %v", err)
+	}
+	must(Commit(t.Context(), s.Catalog, old()))
 	s.require(events("u", 2, 1, 3))
 }
 

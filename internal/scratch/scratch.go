@@ -117,8 +117,11 @@ func (f Folder) Claim(attempts []string) error {
 	return err
 }
 
+// NotLanded reports whether a table's history shows that a run, pinned at a sequence number, had not committed.
+type NotLanded func(sequence int64, run string) bool
+
 // Clean ends the run, and removes the folder and the files that no commit has claimed.
-func (f Folder) Clean(ctx context.Context) error {
+func (f Folder) Clean(ctx context.Context, notLanded NotLanded) error {
 	if err := f.remove(f.Plan()); err != nil {
 		return err
 	}
@@ -143,9 +146,11 @@ func (f Folder) Clean(ctx context.Context) error {
 		}
 		claims = append(claims, file)
 	}
+	// A lifecycle rule or a removal of orphans may have taken the claim of a commit, and left its notes.
+	trusted := len(claimed) > 0 || notLanded(f.parse())
 	if err := parallel.Each(ctx, len(rest), parallel.Requests, func(_ context.Context, i int) error {
 		var noted string
-		if attempt, _, isNote := strings.Cut(path.Base(rest[i]), noteInfix); isNote && !claimed[attempt] {
+		if attempt, _, isNote := strings.Cut(path.Base(rest[i]), noteInfix); isNote && trusted && !claimed[attempt] {
 			if _, err := f.Read(rest[i], &noted); err == nil {
 				_ = f.remove(noted) // what stays is an orphan, for maintenance
 			}
@@ -167,19 +172,19 @@ func (f Folder) Clean(ctx context.Context) error {
 }
 
 // CleanWithRivals is Clean for a run that has committed, and so overtaken all that were planned as early.
-func (f Folder) CleanWithRivals(ctx context.Context) error {
+func (f Folder) CleanWithRivals(ctx context.Context, notLanded NotLanded) error {
 	sequence, _ := f.parse()
-	return errors.Join(f.Clean(ctx), CleanOvertaken(ctx, f.Store, f.root[:strings.LastIndex(f.root, parent)], sequence+1))
+	return errors.Join(f.Clean(ctx, notLanded), CleanOvertaken(ctx, f.Store, f.root[:strings.LastIndex(f.root, parent)], sequence+1, notLanded))
 }
 
 // CleanOvertaken cleans the folders of a table's runs that pinned it before a sequence number, and so can never commit.
-func CleanOvertaken(ctx context.Context, store *storage.Store, table string, sequence int64) error {
+func CleanOvertaken(ctx context.Context, store *storage.Store, table string, sequence int64, notLanded NotLanded) error {
 	files, err := list(store, strings.TrimSuffix(table, "/")+parent)
 	seen := map[string]bool{}
 	for _, file := range files {
 		f, notOurs := Of(store, file)
 		if pinned, _ := f.parse(); notOurs == nil && pinned < sequence && !seen[f.root] {
-			seen[f.root], err = true, errors.Join(err, f.Clean(ctx))
+			seen[f.root], err = true, errors.Join(err, f.Clean(ctx, notLanded))
 		}
 	}
 	return err
