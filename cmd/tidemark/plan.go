@@ -82,6 +82,14 @@ func (a *app) printStep(step merge.Step, err error) error {
 		a.printf("Planned the stage %s of %s\n  plan       %s\n  tasks      %d\n", step.Stage, step.Base, step.Plan, step.Tasks)
 		a.printf("  then       tidemark %s\n", map[bool]string{false: "plan --plan", true: "commit"}[step.Last])
 	}
+	return a.notePlanAgain(err)
+}
+
+// notePlanAgain tells a scheduler a failure that needs a new plan from one that another try may mend.
+func (a *app) notePlanAgain(err error) error {
+	if errors.Is(err, merge.ErrConflict) || errors.Is(err, merge.ErrPlanOver) {
+		a.result = map[string]any{"plan_again": true}
+	}
 	return err
 }
 
@@ -111,7 +119,7 @@ or --catalog-property. With --catalog it asks that for access, and never commits
 			a.result = map[string]any{"status": "done", "task": options.Task, "result": result}
 			a.printf("%s\n", result)
 		}
-		return err
+		return a.notePlanAgain(err)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if a.catalog.URI != "" {
@@ -151,7 +159,7 @@ base has changed since the plan was made, it exits 1: plan again.`,
 			if a.result = result; err == nil {
 				a.printMerge(result)
 			}
-			return err
+			return a.notePlanAgain(err)
 		}),
 	}
 	planFlags(cmd, &base, &plan)
