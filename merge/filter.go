@@ -54,6 +54,9 @@ func (f *keyFilter) mayOverlap(lower, upper []byte) bool {
 }
 
 func (w *worker) buildFilters(ctx context.Context) error {
+	if w.denseWords() > 0 {
+		return w.buildDense(ctx)
+	}
 	// A crowded filter only lets more rows through to the exact comparison.
 	mostWords := min(max(w.FilterBytes/8/w.shards(), 1), maxBloomWords)
 	return w.runEach(ctx, w.ownShards(), w.width, func(_ context.Context, next func() (int, bool), _ *outcome) error {
@@ -95,8 +98,12 @@ func (f *keyFilter) marshal() []byte {
 	return slices.Concat(columns.Raw([]int64{int64(len(f.Bloom)), int64(len(f.Ranges))}), columns.Raw(f.Bloom), columns.Raw(f.Ranges), f.Prefix)
 }
 
-// loadFilters returns the filter of each shard.
-func (w *worker) loadFilters() ([]*keyFilter, error) {
+// loadFilters returns the exact filter, or else that of each shard.
+func (w *worker) loadFilters() (p pruner, err error) {
+	if w.denseWords() > 0 {
+		p.dense, err = w.loadDense()
+		return p, err
+	}
 	filters := make([]*keyFilter, w.shards())
 	for shard := range filters {
 		if err := w.store.Each(filterStream, shard, func(block []byte) error {
@@ -106,11 +113,11 @@ func (w *worker) loadFilters() ([]*keyFilter, error) {
 			f.Prefix, filters[shard] = bytes.Clone(block[copy(columns.Raw(f.Ranges), block):]), f
 			return nil
 		}); err != nil {
-			return nil, err
+			return p, err
 		}
 		w.store.Drop(filterStream, shard)
 	}
-	return filters, nil
+	return pruner{filters: filters}, nil
 }
 
 // toRanges covers the places with a bounded number of ranges, keeping the widest gaps.

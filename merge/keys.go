@@ -219,6 +219,9 @@ func (k *keyReader) put(b *keyBatch, row int, event kind, at ref, time int64, ke
 	if k.erased != nil && k.erased.Covers(key, k.order, time) {
 		return false
 	}
+	if start := tuple.Prefix(key); k.out.KeySpan == nil || start < k.out.KeySpan[0] || start > k.out.KeySpan[1] {
+		k.out.noteKey(start, start)
+	}
 	if source := putRecord(k.events, k.shard(tuple.Hash(key)), event, at, time, key, k.order, lacks); len(source) > 0 {
 		binary.LittleEndian.PutUint64(source, scopeHash(b.sources.at(row)))
 	}

@@ -18,6 +18,8 @@ type outcome struct {
 	Buckets     map[bucketing]deletes.Rows `json:"buckets,omitempty"`
 	FewKeys     [][]byte                   `json:"few_keys,omitempty"`
 	Bad         []badRow                   `json:"bad,omitempty"`
+	// KeySpan has the lowest and the highest of the keys' first eight bytes.
+	KeySpan *[2]uint64 `json:"key_span,omitempty"`
 	// LatestEvent is the highest event time in microseconds, or 0.
 	LatestEvent int64 `json:"latest_event,omitempty"`
 	// From resolve: the files that later stages have work for, and the final
@@ -47,6 +49,9 @@ func newOutcome() *outcome {
 func (o *outcome) add(more *outcome) {
 	o.Counts.add(more.Counts)
 	o.LatestEvent = max(o.LatestEvent, more.LatestEvent)
+	if more.KeySpan != nil {
+		o.noteKey(more.KeySpan[0], more.KeySpan[1])
+	}
 	if more.LowestOrder != nil {
 		o.noteOrder(more.LowestOrder)
 	}

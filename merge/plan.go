@@ -11,7 +11,7 @@ import (
 
 const (
 	// A shard's hash table should fit in a core's cache.
-	eventsPerShard = 16 << 10
+	eventsPerShard = 8 << 10
 	fewEvents      = 512
 	maxShardBits   = 12
 	splitBytes     = 32 << 20

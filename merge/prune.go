@@ -67,6 +67,8 @@ func noteBuckets(seen map[bucketing]deletes.Rows, key []arrow.Array) error {
 
 // pruner tells from bounds which rows no event can match.
 type pruner struct {
+	// It has either dense or filters.
+	dense   *denseKeys
 	filters []*keyFilter
 	key     []iceberg.NestedField
 	// few has the first key column of every event, if there are few enough to ask Bloom filters.
@@ -93,6 +95,9 @@ func (p *pruner) mayMatch(lower, upper [][]byte) bool {
 	to, known := encodeBounds(p.key, upper, encoder)
 	if known == 0 {
 		return true
+	}
+	if p.dense != nil {
+		return p.dense.mayOverlap(from, to)
 	}
 	open := known < len(p.key)
 	return slices.ContainsFunc(p.filters, func(f *keyFilter) bool {
@@ -193,17 +198,4 @@ func (w *worker) highestEpoch(f *tables.File) int {
 		return int(binary.LittleEndian.Uint32(bound))
 	}
 	return math.MaxUint16
-}
-
-// mayBeFinal reports whether a file can hold a row from before the published watermark.
-func (w *worker) mayBeFinal(f *tables.File) bool {
-	if w.stored.time == nil || w.Published == noTime {
-		return false
-	}
-	earliest, err := columns.FromSingle(w.stored.time.Type, f.Lower[w.stored.time.ID])
-	if err != nil || earliest.DataType().ID() == arrow.STRING || w.stored.eventTime.Zone != nil {
-		return true
-	}
-	micros, err := w.stored.eventTime.Extract(earliest, nil)
-	return err != nil || micros[0] < w.Published
 }

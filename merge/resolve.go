@@ -165,6 +165,7 @@ func (r *resolver) meetStored(stored record) {
 		highest = &c.tombstone
 	}
 	at := t.keep(stored)
+	c.floored = c.floored || stored.kind() == storedTombstone || len(stored.order()) > epochBytes
 	if *highest == 0 || bytes.Compare(stored.order(), t.record(*highest).order()) > 0 {
 		*highest = at
 	}
@@ -215,7 +216,7 @@ func (r *resolver) apply(c *contest) {
 	if row != nil || r.stores(winner) {
 		r.reopen(winner.time())
 	}
-	if row != nil && !r.Rescan && bytes.Equal(row.order(), winner.order()) {
+	if row != nil && c.floored && !r.Rescan && bytes.Equal(row.order(), winner.order()) {
 		if r.storedTies++; r.storedTies <= max(maxStoredTies/r.shards(), 1) {
 			r.compareTied(winner, row)
 		} else {
@@ -243,9 +244,7 @@ func (r *resolver) apply(c *contest) {
 // needsLosers reports whether a key's other events matter: to count as stale
 // or tied, to show a restart, or to fill the winner.
 func (r *resolver) needsLosers(c *contest) bool {
-	t := &r.table
-	hasFloor := c.tombstone != 0 || c.row != 0 && len(t.record(c.row).order()) > epochBytes
-	return c.events > 1 && (c.tied || c.inverted || hasFloor || len(t.record(c.winner).extra()) > 0)
+	return c.events > 1 && (c.tied || c.inverted || c.floored || len(r.table.record(c.winner).extra()) > 0)
 }
 
 func (r *resolver) meetLoser(event record) {

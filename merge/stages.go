@@ -33,7 +33,7 @@ var stages = []stage{
 		needed: (*worker).hasInput, run: (*worker).read, total: (*worker).events, settle: (*run).settleEvents,
 	},
 	{
-		name: "filter", phase: "locate", reads: streams{eventStream}, writes: streams{filterStream}, thin: 4,
+		name: "filter", phase: "locate", reads: streams{eventStream}, writes: streams{filterStream}, thin: filterThin,
 		needed: (*worker).hasStored, run: (*worker).buildFilters,
 	},
 	{
@@ -63,6 +63,8 @@ var stages = []stage{
 		needed: func(w *worker) bool { return len(w.known.Detoured) > 0 }, run: (*worker).regroup,
 	},
 }
+
+const filterThin = 4
 
 // writeStage is the first that leaves files.
 const writeStage = 6

@@ -33,6 +33,8 @@ type contest struct {
 	tied      bool
 	// inverted is set if some event lost to an earlier one.
 	inverted bool
+	// floored is set if it has a tombstone, or a stored row that an event may not outrank.
+	floored bool
 }
 
 // winners is a shard's hash table of keys. It copies what it keeps, so a hot
@@ -118,6 +120,9 @@ func (t *winners) grow() {
 
 // isStale reports whether an event loses to what the base held before the run.
 func (t *winners) isStale(event record, c *contest) bool {
+	if !c.floored {
+		return false
+	}
 	if row := t.record(c.row); row != nil {
 		if order := bytes.Compare(event.order(), row.order()); order < 0 || order == 0 && event.kind().losesTies() {
 			return true

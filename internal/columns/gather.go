@@ -146,7 +146,12 @@ func (g *Gatherer) copyBytes(data []byte, offsets []int32, refs []Ref) {
 			}
 		}
 		for i, value := range group[:n] {
-			copy(data[offsets[start+i]:], value)
+			// A copy of fixed size needs no call. The next value overwrites its excess.
+			if to := data[offsets[start+i]:]; len(value) <= 32 && cap(value) >= 32 && len(to) >= 32 {
+				*(*[32]byte)(to) = [32]byte(value[:32])
+			} else {
+				copy(to, value)
+			}
 		}
 	}
 	runtime.KeepAlive(touched)
@@ -184,9 +189,15 @@ func (g *Gatherer) validity(refs []Ref) []byte {
 	}
 	valid := make([]byte, (len(refs)+7)/8)
 	for i, r := range refs {
-		if r.Array >= 0 && !g.sources[r.Array].Null(int(r.Row)) {
-			valid[i>>3] |= 1 << (i & 7)
+		if r.Array < 0 {
+			continue
 		}
+		bit := byte(1)
+		if source := &g.sources[r.Array]; source.valid != nil {
+			at := uint(source.bit) + uint(r.Row)
+			bit = source.valid[at>>3] >> (at & 7) & 1
+		}
+		valid[i>>3] |= bit << (i & 7)
 	}
 	return valid
 }

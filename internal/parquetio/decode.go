@@ -3,6 +3,7 @@ package parquetio
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -93,6 +94,8 @@ func lookUp(out, dictionary *vector, indexes []int32) {
 		lookUpFixed[uint32](out, dictionary, indexes)
 	case 8:
 		lookUpFixed[uint64](out, dictionary, indexes)
+	case 0:
+		lookUpBytes(out, dictionary, indexes)
 	default:
 		for _, index := range indexes {
 			if int(index) >= dictionary.len() {
@@ -100,6 +103,33 @@ func lookUp(out, dictionary *vector, indexes []int32) {
 			}
 			out.add(dictionary.at(int(index)))
 		}
+	}
+}
+
+// short is the size of the copy that moves most text values without a call.
+const short = 16
+
+func lookUpBytes(out, dictionary *vector, indexes []int32) {
+	from, first, end := dictionary.offsets, len(out.offsets), len(out.data)
+	out.offsets = slices.Grow(out.offsets, len(indexes))[:first+len(indexes)]
+	ends := out.offsets[first:]
+	for i, index := range indexes {
+		end += int(from[index+1] - from[index])
+		ends[i] = int32(end)
+	}
+	if end > math.MaxInt32 {
+		panic("its values take more than 2 GiB")
+	}
+	at := int32(len(out.data))
+	out.data = slices.Grow(out.data, end-len(out.data))[:end]
+	data, values := out.data, dictionary.data[:cap(dictionary.data)]
+	for i, index := range indexes {
+		if start := from[index]; ends[i]-at <= short && int(at)+short <= len(data) && int(start)+short <= len(values) {
+			*(*[short]byte)(data[at:]) = [short]byte(values[start:])
+		} else {
+			copy(data[at:ends[i]], values[start:])
+		}
+		at = ends[i]
 	}
 }
 

@@ -1,6 +1,8 @@
 package parquetio
 
 import (
+	"encoding/binary"
+
 	"github.com/parquet-go/parquet-go/hashprobe"
 
 	"github.com/tidemark/tidemark/internal/columns"
@@ -15,6 +17,20 @@ type dictionary struct {
 	narrow *hashprobe.Uint32Table
 	wide   *hashprobe.Uint64Table
 	text   map[string]int32
+	// recent spares most short values, such as codes, the map.
+	recent [256]struct {
+		word  uint64
+		index int32
+	}
+}
+
+// pack returns a value of under eight bytes as a word that no other has, and that is not 0.
+func pack(value []byte) (word uint64, isShort bool) {
+	if len(value) >= 8 || cap(value) < 8 {
+		return 0, false
+	}
+	end := uint64(1) << (8 * len(value))
+	return binary.LittleEndian.Uint64(value[:8])&(end-1) | end, true
 }
 
 func newDictionary(width int) *dictionary {
@@ -61,13 +77,21 @@ func (d *dictionary) probe(values *vector, from int, out []int32) {
 	default:
 		for i := range out {
 			value := values.at(from + i)
+			word, isShort := pack(value)
+			recent := &d.recent[word*0x9e3779b97f4a7c15>>56]
+			if isShort && recent.word == word {
+				out[i] = recent.index
+				continue
+			}
 			index, ok := d.text[string(value)]
 			if !ok {
 				index = int32(len(d.text))
 				d.text[string(value)] = index
 				d.values.add(value)
 			}
-			out[i] = index
+			if out[i] = index; isShort {
+				recent.word, recent.index = word, index
+			}
 		}
 	}
 	for i, next := 0, int32(d.values.len()); added > 0; i++ {

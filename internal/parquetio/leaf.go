@@ -160,15 +160,27 @@ func packEqual(levels []byte, level byte) []byte {
 
 // spreadValues moves the first n values back to their slots, last first.
 func spreadValues(values vector, n int, defs []byte, present byte) {
-	words := columns.As[uint64](values.data)
-	for i := len(defs) - 1; i >= n; i-- {
-		if defs[i] != present {
-			continue
+	switch values.width {
+	case 4:
+		spreadFixed(columns.As[uint32](values.data), n, defs, present)
+	case 8:
+		spreadFixed(columns.As[uint64](values.data), n, defs, present)
+	case 16:
+		spreadFixed(columns.As[[2]uint64](values.data), n, defs, present)
+	default:
+		for i := len(defs) - 1; i >= n; i-- {
+			if defs[i] == present {
+				n--
+				copy(values.at(i), values.at(n))
+			}
 		}
-		if n--; values.width == 8 {
-			words[i] = words[n]
-		} else {
-			copy(values.at(i), values.at(n))
-		}
+	}
+}
+
+// spreadFixed gives a null's slot a neighbour's value, which spares a branch that nulls make hard to predict.
+func spreadFixed[T any](values []T, n int, defs []byte, present byte) {
+	for i := len(defs) - 1; i >= n && n > 0; i-- {
+		values[i] = values[n-1]
+		n -= int((uint32(defs[i]^present) - 1) >> 31)
 	}
 }

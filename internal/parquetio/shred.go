@@ -87,9 +87,11 @@ func shredOptional(a arrow.Array, spec *leafSpec) shredded {
 	flat := columns.View(a)
 	out := shredded{count: flat.Len, defs: make([]byte, flat.Len), values: physical(a, spec)}
 	for i := range out.defs {
+		var def byte
 		if !flat.Null(i) {
-			out.defs[i] = 1
+			def = 1
 		}
+		out.defs[i] = def
 	}
 	values, n := &out.values, 0
 	words := columns.As[uint64](values.data)

@@ -52,6 +52,24 @@ func (e *Encoder) Hashes(out []uint64) {
 	}
 }
 
+// Words sets out[i] to the Prefix of key i, which has one column: an integer, or bytes.
+func (e *Encoder) Words(out []uint64) {
+	switch col := &e.cols[0]; col.Width {
+	case 8:
+		for i, v := range columns.As[uint64](col.Data) {
+			out[i] = v ^ signBit
+		}
+	case 4:
+		for i, v := range columns.As[int32](col.Data) {
+			out[i] = uint64(int64(v)) ^ signBit
+		}
+	default:
+		for i := range out {
+			out[i] = Prefix(col.Bytes(i))
+		}
+	}
+}
+
 // Prefix returns the first eight bytes of a key as a number that sorts as
 // they do.
 func Prefix(key []byte) uint64 {
