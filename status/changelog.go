@@ -25,6 +25,8 @@ type Changelog struct {
 	Name string `json:"table"`
 	// Mark is its property, or what the last merge worked out if merges make the watermark.
 	Mark
+	// Cursor is its last snapshot that the base has merged, or 0.
+	Cursor int64 `json:"cursor,string"`
 	// LastCommit is when it last got rows.
 	LastCommit *time.Time `json:"last_commit"`
 	// Backlog counts the commits with rows that are not merged yet,
@@ -47,7 +49,7 @@ type Changelog struct {
 func (t *Table) readChangelogs(ctx context.Context, cat catalog.Catalog, stored *state.Stored, now time.Time) ([]watermark.Hold, error) {
 	var offers []propagate.Offer
 	for _, source := range stored.Sources {
-		c := Changelog{Name: source.Table}
+		c := Changelog{Name: source.Table, Cursor: source.Cursor.Snapshot}
 		loaded, err := tables.Load(ctx, cat, source.Table)
 		if err == nil {
 			err = c.readBacklog(ctx, loaded, source.Cursor, now)

@@ -86,11 +86,12 @@ func TestLagAndBacklog(t *testing.T) {
 	p.expect(cdc, status.Options{MaxLag: time.Hour}, "behind none 0 missing")
 	p.write("c", "09:10", "09:00")
 	p.merge()
+	merged := p.Head(cdc)
 	p.write("c", "10:10", "")
 	p.write("c", "11:10", "11:00")
 	noon := time.Date(2024, 3, 1, 12, 0, 0, 0, time.UTC)
 	s := p.expect(base, status.Options{Now: noon, MaxLag: 3 * time.Hour}, "ok 09:00 2")
-	if c := s.Changelogs[0]; *s.LagSeconds != 3*3600 || *c.LagSeconds != 3600 || c.BacklogEvents != 2 {
+	if c := s.Changelogs[0]; *s.LagSeconds != 3*3600 || *c.LagSeconds != 3600 || c.BacklogEvents != 2 || c.Cursor != merged {
 		t.Errorf("%v", s.Facts())
 	}
 	p.expect(base, status.Options{Now: noon.Add(time.Second), MaxLag: 3 * time.Hour}, "behind 09:00 2 backlog")
