@@ -42,9 +42,9 @@ docs: ## Rewrite docs/commands.md from the help texts
 bench: ## Compare with the peers; see bench/README.md
 	bench/run
 
-interop: ## Lint and run the tests with Spark, Flink, Debezium, Trino, S3 and the catalogs; see docs/compatibility.md
-	interop/run lint
+interop: ## Run and lint the tests with Spark, Flink, Debezium, Trino, S3 and the catalogs; see docs/compatibility.md
 	interop/run
+	interop/run lint
 
 integrations: ## Lint and test the Airflow package, Dagster Pipes, the CronJob and the examples
 	integrations/run

@@ -29,6 +29,7 @@ def isolate_environment() -> None:
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
         SPARK_LOCAL_IP=HOST,
         TZ="UTC",
+        GOGC="400",  # MinIO and the Go tests would spend much of their time collecting garbage
     )
     time.tzset()
 

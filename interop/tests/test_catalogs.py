@@ -75,6 +75,11 @@ def test_shared_with_spark(spark, catalog, db):
     )
     source.change()
     assert tidemark.merge(base)["events"] == 60
+    done = tidemark.run("maintain", f"--base={base}", f"--changelog={source.changelog}", "--expire-older-than=0s")
+    (cleaned,) = [table for table in done["tables"] if table["table"] == base]
+    assert cleaned["snapshots_expired"] > 0
+    assert cleaned["files_deleted"] > 0
+    assert len(spark.sql(f"SELECT * FROM {catalog.name}.{source.changelog}")) == source.seq
     source.check(spark, base)
 
 

@@ -42,6 +42,9 @@ def test_from_spark(spark, tidemark, db, version, mode, flags):
                 'write.metadata.compression-codec' = 'gzip')""")
         merge_into(spark, base, source.changelog, COLUMNS, after=merged)
     assert (POSITIONS in contents(spark, base)) == (version > 1)
+    if not flags:  # the other cases replay the whole changelog
+        ((merged,),) = spark.sql(f"SELECT snapshot_id FROM {source.changelog}.refs")
+        flags = [f"--after-snapshot={merged}"]
     take_over(spark, tidemark, source, base, *flags)
 
 
@@ -74,16 +77,21 @@ def test_back_to_spark(spark, tidemark, db, version):
             tidemark.run("maintain", f"--base={base}", "--full")
     assert POSITIONS in contents(spark, base)
 
-    def spark_goes_on():
-        merged = source.seq
-        source.change()
+    tidemark.run("pause", f"--base={base}", "--reason=back to Spark")
+    (changelog,) = tidemark.run("status", f"--table={base}")["changelogs"]
+    source.change()
+    ((cursor,),) = spark.sql(f"SELECT max(seq) FROM {source.changelog} VERSION AS OF {changelog['cursor']}")
+
+    def spark_goes_on(merged):
         merge_into(spark, base, source.changelog, ["id", "city"], after=merged)
         assert spark.rows(f"SELECT id, city FROM {base}") == spark.rows(
             f"SELECT id, max_by(city, seq) FROM {source.changelog} GROUP BY id HAVING max_by(op, seq) != 'd'"
         )
 
-    spark_goes_on()
+    spark_goes_on(cursor)
     # UPDATE SET * and INSERT * need those columns gone.
     spark.sql(f"ALTER TABLE {base} DROP COLUMNS _tidemark_seq, _tidemark_event_timestamp")
     assert spark.session.table(base).columns == ["id", "city"]
-    spark_goes_on()
+    merged = source.seq
+    source.change()
+    spark_goes_on(merged)

@@ -23,11 +23,14 @@ class Tables:
         (side,) = spark.sql(f"SHOW TABLES IN {db} LIKE 'base_tombstones_*'")
         self.tombstones = f"{db}.{side.tableName}"
         self.all = [self.log, self.base, self.tombstones]
-        # Spark spares files of the last three days, so those that exist now are made older.
+        self.age()
+
+    def age(self):
+        """Plant an orphan in each table, and make every file older than those that clean-up spares."""
         for table in self.all:
             (self.folder(table) / "data" / "orphan.parquet").touch()
             for path in self.folder(table).rglob("*"):
-                os.utime(path, (time.time() - 4 * 86400,) * 2)
+                os.utime(path, (time.time() - 8 * 86400,) * 2)
 
     def folder(self, table):
         return Path(self.spark.metadata_location(table).removeprefix("file:")).parent.parent
@@ -153,4 +156,16 @@ def test_a_merge_overtakes_compaction(spark, tidemark, gated, door, db, version)
         pytest.raises(Exception, match=r"found new .*delete|Missing required files"),
     ):
         t.compact(t.base, catalog="gated")
+    t.check()
+
+
+def test_our_clean_up_spares_sparks_files(spark, tidemark, db):
+    t = Tables(spark, tidemark, db, 3)
+    t.compact(t.base)
+    ((statistics,),) = t.call("compute_table_stats", t.base, ", columns => array('id')")
+    t.age()
+    done = tidemark.run("maintain", f"--base={t.base}", f"--changelog={t.log}")
+    deleted = {table["table"]: table["orphans_deleted"] for table in done["tables"]}
+    assert [deleted[table] for table in t.all] == [1, 1, 1]
+    assert Path(statistics.removeprefix("file:")).exists()
     t.check()
