@@ -6,7 +6,7 @@ CONCURRENT := ./merge ./changelog ./propagate ./internal/exchange ./internal/par
 export AWS_EC2_METADATA_DISABLED := true
 export SPARK_LOCAL_IP := 127.0.0.1
 
-.PHONY: build demo test soak stored-warehouse race lint fmt docs bench interop integrations ci
+.PHONY: build demo test soak stored-warehouse race lint fmt docs bench interop interop-spark integrations ci
 
 build: ## Build the static binary, bin/tidemark
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/tidemark ./cmd/tidemark
@@ -48,6 +48,9 @@ interop: ## Run and lint the tests with Spark, Flink, Debezium, Trino, S3 and th
 
 integrations: ## Lint and test the Airflow package, Dagster Pipes, the CronJob and the examples
 	integrations/run
+
+interop-spark: ## Lint the PySpark package, and test it on a standalone cluster with S3
+	integrations/spark/run
 
 ci: ## Run what CI runs
 	.ci/run
