@@ -6,6 +6,7 @@ import (
 	"github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/tidemark/tidemark/internal/scratch"
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/tables"
 	"github.com/tidemark/tidemark/internal/upkeep"
@@ -35,6 +36,13 @@ func clean(ctx context.Context, run *upkeep.Run, cat catalog.Catalog, name strin
 		err := run.Side(ctx, base, side, func(side *tables.Table) ([]int64, []table.Update) { return state.Unneeded(side, base, &stored.State) })
 		if err != nil {
 			return err
+		}
+	}
+	if !run.DryRun && !run.KeepOrphans {
+		// The table files that their tasks wrote are left to the stricter rules for orphans.
+		unsure := func(int64, string) bool { return false }
+		if err := scratch.CleanOvertaken(ctx, base.Store, base.Location(), base.LastSequenceNumber(), unsure); err != nil {
+			run.Notef(name, "the scratch files of overtaken plans were left: %v", err)
 		}
 	}
 	return run.RemoveOrphans(ctx, base)

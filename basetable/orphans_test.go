@@ -152,6 +152,19 @@ func TestExpirySparesTheFilesOfARegisteredTwin(t *testing.T) {
 	}
 }
 
+func TestOnlyAnOvertakenPlansScratchFilesAreRemoved(t *testing.T) {
+	p := newPipeline(t, merge.Options{})
+	p.apply("Oslo", 1)
+	p.plant("tidemark-scratch/0_dead/overtaken.parcel")
+	p.plant(fmt.Sprintf("tidemark-scratch/%d_live/current.parcel", p.Table(baseName).Metadata().LastSequenceNumber()))
+	if deleted, _ := p.sweep(basetable.MaintainOptions{Upkeep: basetable.Upkeep{DryRun: true}}); deleted != nil {
+		t.Errorf("a dry run deleted %s", deleted)
+	}
+	if deleted, notes := p.sweep(basetable.MaintainOptions{}); fmt.Sprint(deleted, notes) != "[overtaken.parcel] []" {
+		t.Errorf("deleted %s, noted %s", deleted, notes)
+	}
+}
+
 func TestAYoungOrphanAgeIsRefused(t *testing.T) {
 	_, err := basetable.Maintain(t.Context(), nil, baseName, basetable.MaintainOptions{Upkeep: basetable.Upkeep{OrphanAge: time.Hour}})
 	if !errors.Is(err, merge.ErrConfig) {
