@@ -153,6 +153,7 @@ def test_a_driver_killed_before_the_commit(behind, cluster, relay, tmp_path):
         driver.finish()
     (result,) = (json.loads(line) for line in driver.log.read_text().splitlines() if line.startswith("{"))
     assert (result["status"], result["events"]) == ("merged", 60)
+    assert behind.properties["s3.secret-access-key"] not in driver.log.read_text()
     behind.check(merges=2)
     assert behind.orphans() == set()
 
