@@ -23,7 +23,7 @@ func TestHiveTakesConcurrentCallsAndDroppedConnections(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		processor := hms.NewThriftHiveMetastoreProcessor(describingMetastore{})
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -84,9 +84,8 @@ var plain status.Options
 func TestLagAndBacklog(t *testing.T) {
 	p := newPipeline(t)
 	p.expect(cdc, status.Options{MaxLag: time.Hour}, "behind none 0 missing")
-	p.write("c", "09:10", "09:00")
+	merged := p.write("c", "09:10", "09:00")
 	p.merge()
-	merged := p.Head(cdc)
 	p.write("c", "10:10", "")
 	p.write("c", "11:10", "11:00")
 	noon := time.Date(2024, 3, 1, 12, 0, 0, 0, time.UTC)
