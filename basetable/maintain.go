@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark/internal/compact"
 	"github.com/tidemark/tidemark/internal/deletes"
 	"github.com/tidemark/tidemark/internal/fault"
+	"github.com/tidemark/tidemark/internal/scratch"
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/tables"
 	"github.com/tidemark/tidemark/internal/tombstone"
@@ -63,6 +64,9 @@ func Maintain(ctx context.Context, cat catalog.Catalog, name string, options Mai
 	})
 	if err == nil {
 		err = compactTombstones(ctx, run, cat, name)
+	}
+	if err == nil && !run.DryRun {
+		err = scratch.CleanOvertaken(ctx, base.Store, base.Location(), base.LastSequenceNumber())
 	}
 	if err == nil {
 		err = clean(ctx, run, cat, name)

@@ -30,8 +30,9 @@ func (r *run) upkeep(ctx context.Context, p *plan, total *outcome) error {
 		return nil
 	}
 	stored, layout := storedAfter(p, total), p.Settings.Layout
-	groups := compact.Share(r.base, stored, max(compact.Weight(dataFiles(total.Added)), total.Updated+total.Deleted), layout.Key)
-	if len(groups) == 0 {
+	weight := max(compact.Weight(dataFiles(total.Added)), total.Updated+total.Deleted)
+	groups, credit := compact.Share(r.base, stored, weight, r.before.Credit, layout.Key)
+	if r.after.Credit = credit; len(groups) == 0 {
 		return nil
 	}
 	var rows int64

@@ -13,7 +13,7 @@ const (
 	// fileRows is about how many rows cost a reader as much as opening a file.
 	fileRows = 4096
 	// A merge rewrites up to shareFactor times what it changed, and may always rewrite leastShare.
-	shareFactor, leastShare = 4, 128 << 10
+	shareFactor, leastShare = 6, 128 << 10
 	// A file is due with a share of its rows deleted that lets a merge keep up: more than LadenShare.
 	dueShare, leastDeleted = 0.15, 1024
 	// manyShared delete files of other engines make a file due too.
@@ -49,10 +49,39 @@ func newCandidate(files []deletes.Data) candidate {
 }
 
 // Share picks the groups for a merge to rewrite along with its own work, of
-// some weight: the most rewarding one of those that are due, and more while
-// they fit its share. No group is larger than about one file of the target size.
-func Share(t *tables.Table, data []deletes.Data, weight int64, key []int) (groups []Group) {
-	var due []candidate
+// some weight: those that are due and fit its share, the most rewarding first.
+// What is left of the share is saved for a larger one. credit is what earlier
+// runs have saved. No group is larger than about one file of the target size.
+func Share(t *tables.Table, data []deletes.Data, weight, credit int64, key []int) (groups []Group, saved int64) {
+	taken := map[*tables.File]bool{}
+	isTaken := func(c candidate) bool {
+		return slices.ContainsFunc(c.Files, func(d deletes.Data) bool { return taken[d.File] })
+	}
+	take := func(c candidate) {
+		for _, d := range c.Files {
+			taken[d.File] = true
+		}
+		groups = append(groups, c.Group)
+	}
+	due, left := candidates(t, data, key), max(shareFactor*weight, leastShare)
+	for _, c := range due {
+		if c.work <= left && !isTaken(c) {
+			take(c)
+			left -= c.work
+		}
+	}
+	if due = slices.DeleteFunc(due, isTaken); len(due) == 0 {
+		return groups, 0
+	}
+	if saved = credit + left; due[0].work <= saved {
+		take(due[0])
+		saved -= due[0].work
+	}
+	return groups, saved
+}
+
+// candidates lists the groups that are due, the most rewarding first. A file may be in two.
+func candidates(t *tables.Table, data []deletes.Data, key []int) (due []candidate) {
 	target := TargetBytes(t)
 	for _, pool := range pools(t, data) {
 		slices.SortFunc(pool, func(a, b deletes.Data) int {
@@ -70,7 +99,7 @@ func Share(t *tables.Table, data []deletes.Data, weight int64, key []int) (group
 		for _, d := range pool {
 			dead, shared := deleted(d)
 			isLaden := shared >= manyShared || dead >= leastDeleted && float64(dead) >= dueShare*float64(d.Rows)
-			if isLaden && d.Size/2 <= target && !slices.ContainsFunc(joined, func(other deletes.Data) bool { return other.File == d.File }) {
+			if isLaden && d.Size/2 <= target {
 				due = append(due, newCandidate(one(d)))
 			}
 		}
@@ -78,13 +107,7 @@ func Share(t *tables.Table, data []deletes.Data, weight int64, key []int) (group
 	slices.SortStableFunc(due, func(a, b candidate) int {
 		return cmp.Compare(float64(b.gain)/float64(b.work), float64(a.gain)/float64(a.work))
 	})
-	left := max(shareFactor*weight, leastShare)
-	for i, c := range due {
-		if i == 0 || c.work <= left {
-			groups, left = append(groups, c.Group), left-c.work
-		}
-	}
-	return groups
+	return due
 }
 
 // alike returns the lightest of a sorted pool's files under some size, once

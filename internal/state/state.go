@@ -46,6 +46,8 @@ type State struct {
 	Tombstones *SideTable       `json:"tombstones,omitempty"`
 	Quarantine *Quarantine      `json:"quarantine,omitempty"`
 	Past       Past             `json:"past,omitzero"`
+	// Credit is the rows of compaction that merges have saved up for a large file.
+	Credit int64 `json:"compaction_credit,omitempty"`
 	// Truncates are by source: a changelog's name, or a value of the source column.
 	Truncates map[string]Truncate `json:"truncates,omitempty"`
 
