@@ -66,7 +66,7 @@ func Maintain(ctx context.Context, cat catalog.Catalog, name string, options Mai
 		err = compactTombstones(ctx, run, cat, name)
 	}
 	if err == nil && !run.DryRun {
-		err = scratch.CleanOvertaken(ctx, base.Store, base.Location(), base.LastSequenceNumber())
+		err = scratch.CleanOvertaken(ctx, base.Store, base.Location(), base.LastSequenceNumber(), state.NotLanded(base))
 	}
 	if err == nil {
 		err = clean(ctx, run, cat, name)

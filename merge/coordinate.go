@@ -69,7 +69,7 @@ type coordinator struct {
 func (c *coordinator) begin(ctx context.Context) (Step, error) {
 	p, err := c.plan(ctx)
 	if err == nil && c.draft == nil {
-		c.tidy(scratch.CleanOvertaken(ctx, c.base.Store, c.base.Location(), c.base.LastSequenceNumber(), c.notLanded))
+		c.tidy(scratch.CleanOvertaken(ctx, c.base.Store, c.base.Location(), c.base.LastSequenceNumber(), state.NotLanded(c.base)))
 	}
 	if err != nil || p == nil {
 		return Step{}, err
@@ -142,22 +142,10 @@ func (c *coordinator) tidy(err error) {
 	}
 }
 
-// notLanded is a scratch.NotLanded. It cannot tell once the snapshots that followed the pin have expired.
-func (c *coordinator) notLanded(pinned int64, id string) bool {
-	known := c.base.LastSequenceNumber() <= pinned
-	for _, s := range c.base.Snapshots() {
-		if run, _ := state.ReadRun(&s); run.ID == id {
-			return false
-		}
-		known = known || s.SequenceNumber == pinned+1
-	}
-	return known
-}
-
 // giveUp cleans up after an error that trying the step again would not mend.
 func (c *coordinator) giveUp(ctx context.Context, err error) error {
 	if errors.Is(err, ErrNeedsAttention) || errors.Is(err, ErrConflict) {
-		c.tidy(c.folder.Clean(context.WithoutCancel(ctx), c.notLanded))
+		c.tidy(c.folder.Clean(context.WithoutCancel(ctx), state.NotLanded(c.base)))
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func Commit(ctx context.Context, cat catalog.Catalog, done Done) (Result, error)
 		return Result{Status: Failed, Base: done.Base}, c.giveUp(ctx, err)
 	}
 	ctx = context.WithoutCancel(ctx)
-	c.tidy(c.folder.CleanWithRivals(ctx, c.notLanded))
+	c.tidy(c.folder.CleanWithRivals(ctx, state.NotLanded(c.base)))
 	return *c.result, nil
 }
 
@@ -71,7 +71,7 @@ func Abort(ctx context.Context, cat catalog.Catalog, base, plan string) error {
 	if err != nil {
 		return err
 	}
-	return c.folder.Clean(ctx, c.notLanded)
+	return c.folder.Clean(ctx, state.NotLanded(c.base))
 }
 
 func resumeAt(ctx context.Context, cat catalog.Catalog, done Done) (c *coordinator, err error) {

@@ -18,6 +18,8 @@ class Case:
     source: str = ""
     flags: tuple[str, ...] = ()
     s3: bool = False
+    # With tasks, the merge runs as plan, work and commit.
+    tasks: int = 0
 
     @property
     def workload(self) -> str:
@@ -43,6 +45,7 @@ CASES = {
         Case("wide", (DUCKDB,), rounds=3),
         Case("backlog", (DUCKDB,), rounds=3),
         Case("first-load", (DUCKDB,), rounds=1),
+        *(Case(f"tasks-{n}", rounds=3 if n < 64 else 1, source="reference", tasks=n) for n in (1, 8, 64)),
         Case("s3-reference", rounds=3, source="reference", s3=True),
         Case("s3-small", rounds=3, source="small", s3=True),
     )

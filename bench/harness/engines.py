@@ -52,6 +52,7 @@ class Engine(ABC):
 @dataclass
 class Tidemark(Engine):
     flags: tuple[str, ...] = ()
+    tasks: int = 0
 
     def version(self) -> str:
         found = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=BENCH, capture_output=True, text=True)
@@ -66,7 +67,11 @@ class Tidemark(Engine):
     def run(self) -> Run:
         workload = self.workload
         command = [self.work.binary("tidemark"), "merge", *self.location(), "--base", "db.orders", "--json"]
-        command += ["--spill-dir", str(self.work.folder("spill")), *self.flags]
+        if self.tasks:
+            driver = [sys.executable, "-S", str(BENCH / "peers" / "spread_merge.py")]
+            command[:2] = [*driver, command[0], str(self.tasks)]
+        else:
+            command += ["--spill-dir", str(self.work.folder("spill")), *self.flags]
         if not workload.base_files:
             command += ["--changelog", "cdc.orders", "--key", "id", "--order-by", "version"]
             command += ["--op-column", "op", "--event-time", "updated_at"]

@@ -75,7 +75,7 @@ class Runner:
                 TIDEMARK: s3.TidemarkOnS3(work, store.generate(work, case.workload), case.name, timeout, store=store)
             }
         known = {
-            TIDEMARK: engines.Tidemark(work, workload, log(TIDEMARK), timeout, case.flags),
+            TIDEMARK: engines.Tidemark(work, workload, log(TIDEMARK), timeout, case.flags, case.tasks),
             DUCKDB: engines.DuckDB(work, workload, log(DUCKDB), timeout),
             SPARK_COLD: spark.Cold(work, workload, log(SPARK_COLD), timeout),
             SPARK_WARM: spark.Warm(work, workload, log(SPARK_WARM), timeout, self.session),

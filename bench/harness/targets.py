@@ -74,3 +74,5 @@ def verdicts(results: dict[str, Result]) -> Iterator[Verdict]:
     yield judge.within("recent-large", "recent", 2)
     yield judge.within("run-200", "run-2", 1.5)
     yield judge.idle()
+    spread, local = judge.series("tasks-8"), judge.series("reference")
+    yield judge.ratio("tasks-8", "at most 1.5x the CPU of reference", spread, local, "cpu_s", 0, 1.5)

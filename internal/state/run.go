@@ -111,3 +111,17 @@ func (s *Stored) commitOn(ctx context.Context, base *tables.Table, parent *table
 	}
 	return snapshot, base.Publish(ctx, snapshot, updates...)
 }
+
+// NotLanded returns a scratch.NotLanded. It cannot tell once the snapshots that followed the pin have expired.
+func NotLanded(base *tables.Table) func(pinned int64, id string) bool {
+	return func(pinned int64, id string) bool {
+		known := base.LastSequenceNumber() <= pinned
+		for _, s := range base.Snapshots() {
+			if run, _ := ReadRun(&s); run.ID == id {
+				return false
+			}
+			known = known || s.SequenceNumber == pinned+1
+		}
+		return known
+	}
+}
