@@ -61,7 +61,7 @@ func TestCompactionKeepsRowsStateAndTombstones(t *testing.T) {
 			if r := reports[1]; r.FilesRewritten != 2 || r.FilesWritten != 1 || r.RowsExpired != 0 {
 				t.Errorf("tombstones: %+v", r)
 			}
-			p.requireFiles(1, 0)
+			p.requireFiles(1)
 			p.requireRows()
 			if after := state(); !reflect.DeepEqual(after, before) || len(p.Table(baseName).Metadata().Snapshots()) <= snapshots {
 				t.Errorf("the state went from %+v to %+v, or history was lost", before, after)
@@ -99,7 +99,7 @@ func TestCompactionAcrossSpecsAndSchemas(t *testing.T) {
 	p.merge()
 	want := p.Rows(baseName)
 	p.maintain(basetable.MaintainOptions{})
-	if p.requireFiles(2, 0); !slices.Equal(p.Rows(baseName), want) {
+	if p.requireFiles(2); !slices.Equal(p.Rows(baseName), want) {
 		t.Errorf("got %s, want %s", p.Rows(baseName), want)
 	}
 	ids := map[string]bool{}
@@ -128,7 +128,7 @@ func TestCompactionAppliesEqualityDeletes(t *testing.T) {
 	p.deleteByEquality(2)
 	p.apply("Bern", 2)
 	p.maintain(basetable.MaintainOptions{})
-	p.requireFiles(1, 0)
+	p.requireFiles(1)
 	p.requireRows()
 }
 
@@ -174,7 +174,7 @@ func TestAWriterThatComesFirstIsNotUndone(t *testing.T) {
 				return commit()
 			})
 			must(basetable.Maintain(t.Context(), cat, baseName, basetable.MaintainOptions{}))
-			p.requireFiles(c.data, 0)
+			p.requireFiles(c.data)
 			p.requireRows()
 			if result := p.merge(); result.Status != merge.UpToDate || tries < c.tries {
 				t.Errorf("after %d commits, the next merge: %+v", tries, result)

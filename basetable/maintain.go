@@ -10,7 +10,6 @@ import (
 	"github.com/tidemark/tidemark/internal/compact"
 	"github.com/tidemark/tidemark/internal/deletes"
 	"github.com/tidemark/tidemark/internal/fault"
-	"github.com/tidemark/tidemark/internal/scratch"
 	"github.com/tidemark/tidemark/internal/state"
 	"github.com/tidemark/tidemark/internal/tables"
 	"github.com/tidemark/tidemark/internal/tombstone"
@@ -64,9 +63,6 @@ func Maintain(ctx context.Context, cat catalog.Catalog, name string, options Mai
 	})
 	if err == nil {
 		err = compactTombstones(ctx, run, cat, name)
-	}
-	if err == nil && !run.DryRun {
-		err = scratch.CleanOvertaken(ctx, base.Store, base.Location(), base.LastSequenceNumber(), state.NotLanded(base))
 	}
 	if err == nil {
 		err = clean(ctx, run, cat, name)

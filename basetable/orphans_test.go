@@ -27,11 +27,10 @@ func (p *pipeline) check(err error) {
 	}
 }
 
-// plant puts a file in the base's location, and returns its path.
-func (p *pipeline) plant(name string) string {
+// plant puts a file in the base's location.
+func (p *pipeline) plant(name string) {
 	path := filepath.Join(p.home(), name)
 	p.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o600)))
-	return path
 }
 
 // age makes every file a month old.

@@ -82,10 +82,10 @@ func (p *pipeline) requireRows() {
 	}
 }
 
-func (p *pipeline) requireFiles(data, deletes int) {
+func (p *pipeline) requireFiles(data int) {
 	p.t.Helper()
 	summary := p.Table(baseName).CurrentSnapshot().Summary.Properties
-	if got, want := summary["total-data-files"]+" and "+summary["total-delete-files"], fmt.Sprint(data, " and ", deletes); got != want || len(p.Files(baseName)) != data {
+	if got, want := summary["total-data-files"]+" and "+summary["total-delete-files"], fmt.Sprint(data, " and 0"); got != want || len(p.Files(baseName)) != data {
 		p.t.Fatalf("the base has %s data and delete files, want %s", got, want)
 	}
 }

@@ -1,4 +1,5 @@
-// Package basetable reads a base table: its merge state and its rows.
+// Package basetable reads a base table's merge state and rows, and maintains,
+// pauses and rewinds it.
 //
 // A base is a plain Iceberg table, and any engine can read it. This package
 // adds what tidemark knows: the watermark that belongs to a snapshot, and how

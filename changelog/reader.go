@@ -90,6 +90,7 @@ func Read(ctx context.Context, cat catalog.Catalog, name string, options ReadOpt
 	if c.binding, err = cdc.Bind(t.CurrentSchema(), cdc.Overlay(preset, options.Shape), nil); err != nil {
 		return nil, fmt.Errorf("changelog %s: %w", name, err)
 	}
+	c.binding.Table = name
 	if c.backlog, err = history.Pending(ctx, t, options.After, history.Limits{MaxSnapshots: options.MaxSnapshots}); err != nil {
 		return nil, err
 	}

@@ -28,11 +28,12 @@ func Resync(ctx context.Context, cat catalog.Catalog, options Options, resync Re
 
 func (o ResyncOptions) declare(ctx context.Context, r *run) (changed bool, err error) {
 	var e *state.Epoch
-	if o.AfterSnapshot != 0 || !o.AfterTime.IsZero() {
+	switch {
+	case o.AfterSnapshot != 0 || !o.AfterTime.IsZero():
 		e, changed, err = r.addEpoch(ctx, o.Point, true)
-	} else if o.End {
+	case o.End:
 		e, err = r.lastResync(o.Source)
-	} else {
+	default:
 		err = fault.Configf("pass --after-snapshot or --after-time to begin a resync, or --end to end one")
 	}
 	if changed {

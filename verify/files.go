@@ -62,7 +62,7 @@ func missingFiles(ctx context.Context, t *tables.Table, files []*tables.File) ([
 		case err != nil:
 			return fmt.Errorf("table %s: %w", t.Name, err)
 		}
-		defer file.Close() //nolint:errcheck // nothing was read
+		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.Size() < vectorsEnd[paths[i]] {
 			return fault.Attentionf("table %s: %s is cut short; restore the file", t.Name, paths[i])
 		}

@@ -104,7 +104,7 @@ func (l *lake) expectWith(options Options, want ...string) Report {
 	l.t.Helper()
 	options.Base = baseName
 	report, err := Run(l.t.Context(), l.Catalog, options)
-	if failed := len(report.Problems) > 0; failed != (err != nil) || failed && !(errors.Is(err, ErrFailed) && errors.Is(err, merge.ErrNeedsAttention)) {
+	if failed := len(report.Problems) > 0; failed != (err != nil) || failed && (!errors.Is(err, ErrFailed) || !errors.Is(err, merge.ErrNeedsAttention)) {
 		l.t.Fatalf("got the error %v with the problems %v", err, report.Problems)
 	}
 	var got []string

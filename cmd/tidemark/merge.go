@@ -45,7 +45,7 @@ run, --base is enough.`,
 		}),
 	}
 	mergeFlags(cmd, &options)
-	return a.forManyTables(cmd, manyTables{check: func() error { return options.Check() }})
+	return a.forManyTables(cmd, manyTables{check: func() error { return options.Check() }}) //nolint:gocritic // the flags are not parsed yet
 }
 
 func mergeFlags(cmd *cobra.Command, options *merge.Options) {
