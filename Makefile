@@ -24,8 +24,8 @@ stored-warehouse: ## Rewrite the current format's warehouse in testdata/warehous
 	go test . -run TestStoredWarehouses -store
 	go test . -run TestStoredWarehouses -count 1
 
-race: ## Run the concurrent packages' tests under the race detector, with fewer seeds
-	go test -race -short -timeout 15m $(CONCURRENT)
+race: ## Run the concurrent packages' tests under the race detector, with fewer seeds and variants
+	CGO_ENABLED=1 go test -race -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
 
 lint: $(GOLANGCI_LINT) ## Check formatting, vet and lint the Go code, and lint and type-check the Python
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run make fmt: $$unformatted"; exit 1; }

@@ -20,7 +20,7 @@ func TestSmallRunsSaveUpForLargeFiles(t *testing.T) {
 	var data []deletes.Data
 	for i := range 2 {
 		file := &tables.File{Path: fmt.Sprint(i), Format: iceberg.ParquetFile}
-		removed := &tables.File{Content: iceberg.EntryContentPosDeletes, Target: file.Path}
+		removed := &tables.File{Content: iceberg.EntryContentPosDeletes, Format: iceberg.ParquetFile, Target: file.Path}
 		file.Rows, file.Size, removed.Rows = 5*leastShare/2+leastShare, 200<<20, leastShare
 		data = append(data, deletes.Data{File: file, Deletes: []*tables.File{removed}})
 	}
