@@ -27,8 +27,10 @@ func decoded(t *testing.T, path string, content []byte) string {
 			entries, _ := iceberg.ReadManifest(iceberg.NewManifestFile(version, path, int64(len(content)), 0, 1).Build(), bytes.NewReader(content), false)
 			for _, entry := range entries {
 				fmt.Fprintf(&text, "%v", entry.DataFile().FilePath())
-				for _, bound := range entry.DataFile().UpperBoundValues() {
-					text.Write(bound)
+				for _, bounds := range []map[int][]byte{entry.DataFile().LowerBoundValues(), entry.DataFile().UpperBoundValues()} {
+					for _, bound := range bounds {
+						text.Write(bound)
+					}
 				}
 			}
 		}

@@ -190,6 +190,9 @@ func (t *Table) writeManifest(path string, snapshot int64, job manifestJob, remo
 			if remove[identify(entry.DataFile())] {
 				write = w.Delete
 				removed++
+				if entry, err = t.asRemoved(entry); err != nil {
+					return nil, 0, err
+				}
 			}
 			if err := write(entry); err != nil {
 				return nil, 0, err
@@ -204,6 +207,20 @@ func (t *Table) writeManifest(path string, snapshot int64, job manifestJob, remo
 		return nil, 0, err
 	}
 	return keepEmptyBounds(manifest), removed, t.Store.WriteFile(path, content.Bytes())
+}
+
+// asRemoved takes the bounds off a side table's entry: they may spell an erased
+// key, and no later snapshot need ever replace this one.
+func (t *Table) asRemoved(entry iceberg.ManifestEntry) (iceberg.ManifestEntry, error) {
+	if t.Properties()[OwnerKey] == "" {
+		return entry, nil
+	}
+	d := entry.DataFile()
+	bare, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, d.ContentType(), d.FilePath(), d.FileFormat(), nil, nil, nil, d.Count(), d.FileSizeBytes())
+	if err != nil {
+		return nil, err
+	}
+	return iceberg.NewManifestEntry(entry.Status(), new(entry.SnapshotID()), new(entry.SequenceNum()), entry.FileSequenceNum(), bare.Build()), nil
 }
 
 // keepEmptyBounds mends a new manifest's partition summaries. iceberg-go writes
