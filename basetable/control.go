@@ -81,6 +81,9 @@ func Rewind(ctx context.Context, cat catalog.Catalog, name string, options Rewin
 		if d.LacksErasures() {
 			return fault.Attentionf("snapshot %d of %s is from before an erasure, and going back would show the erased rows again; choose a later one", target.SnapshotID, name)
 		}
+		if d.Epochs > len(d.Settings.Epochs) {
+			return fault.Attentionf("snapshot %d of %s has rows of an epoch that has been forgotten since; choose an earlier one", target.SnapshotID, name)
+		}
 		for _, side := range d.SideTables() {
 			if _, err := side.Open(ctx, cat, name); err != nil {
 				return err

@@ -217,3 +217,18 @@ func TestExpiryIsRefusedWhereFilesMayBeShared(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestARewindDoesNotLandOnWhatHasJustExpired(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t, merge.Options{})
+	first := p.apply("Oslo", 1).SnapshotID
+	head := p.apply("Rome", 1).SnapshotID
+	expire := sync.OnceFunc(func() { p.Expire(baseName, first) })
+	_, err := basetable.Rewind(t.Context(), p.Intercept(baseName, func(commit func() error) error {
+		expire()
+		return commit()
+	}), baseName, basetable.RewindOptions{ToSnapshot: first})
+	if err == nil || p.Head(baseName) != head {
+		t.Errorf("the rewind said %v", err)
+	}
+}

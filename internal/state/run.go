@@ -109,6 +109,11 @@ func (s *Stored) commitOn(ctx context.Context, base *tables.Table, parent *table
 	if len(outdated) > 0 {
 		updates = append(updates, table.NewRemovePropertiesUpdate(slices.Collect(maps.Keys(outdated))))
 	}
+	if head := base.CurrentSnapshot(); head != nil && parent.SnapshotID != head.SnapshotID {
+		// Expiry does not move the head, and no requirement can ask for a snapshot. A tag fails without it.
+		const tag = tagPrefix + "rewind"
+		updates = append(updates, table.NewSetSnapshotRefUpdate(tag, parent.SnapshotID, table.TagRef, 0, 0, 0), table.NewRemoveSnapshotRefUpdate(tag))
+	}
 	return snapshot, base.Publish(ctx, snapshot, updates...)
 }
 
