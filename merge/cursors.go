@@ -17,6 +17,10 @@ func (r *run) findBacklogs(ctx context.Context) (moved bool, err error) {
 	}
 	r.record.Rescan, r.after.Sources = r.Rescan || r.before.Unproven, nil
 	r.rereads = r.record.Rescan
+	if r.after.Epochs = len(r.after.Settings.Epochs); r.after.Epochs < r.before.Epochs {
+		return false, fault.Attentionf("table %s was rolled to a snapshot whose rows are of an epoch that has been forgotten, so new events would lose to them; "+
+			"run tidemark rewind to a snapshot from before that epoch", r.Base)
+	}
 	starts, err := r.adoptedCursors()
 	if err != nil {
 		return false, err
@@ -42,8 +46,7 @@ func (r *run) findBacklogs(ctx context.Context) (moved bool, err error) {
 		r.after.Sources, r.record.Accepted = append(r.after.Sources, next), append(r.record.Accepted, f.backlog.Stepped...)
 		r.result.Backlog += len(history.Appends(f.backlog.Left))
 	}
-	r.after.Epochs = len(r.after.Settings.Epochs)
-	return moved || r.rereads || r.startsReview(), nil
+	return moved || r.rereads || r.after.Epochs != r.before.Epochs || r.startsReview(), nil
 }
 
 func (r *run) findBacklog(ctx context.Context, f *feed, cursor, end *history.Cursor) (err error) {

@@ -27,7 +27,8 @@ type Point struct {
 
 // DeclareEpoch makes the events after a point outrank all before it, as when
 // a failover has restarted the log positions. Those of them that were merged
-// already are merged again in the same commit. Nothing new is merged.
+// already are merged again in the same commit. Nothing new is merged. If the
+// last snapshot merged has expired, that is left to the next merge.
 func DeclareEpoch(ctx context.Context, cat catalog.Catalog, options Options, point Point) (Result, error) {
 	return (&action{name: state.EpochAction, stay: true, declare: func(ctx context.Context, r *run) (bool, error) {
 		_, added, err := r.addEpoch(ctx, point, false)
@@ -67,13 +68,20 @@ func (r *run) epochAt(ctx context.Context, point Point) (e state.Epoch, err erro
 	return e, err
 }
 
-// latestEvent returns the latest event time through a sequence number, as far as snapshots are left.
-func latestEvent(ctx context.Context, f *feed, sequence int64) (latest time.Time, _ error) {
+// latestEvent returns the latest event time through a sequence number.
+func latestEvent(ctx context.Context, f *feed, sequence int64) (latest time.Time, err error) {
 	if f.binding.Time == nil {
 		return latest, nil
 	}
+	if lineage := f.Lineage(); len(lineage) > 0 && lineage[0].SequenceNumber > sequence+1 {
+		return latest, fault.Configf("the snapshots of %s that followed that one have expired; use --after-time", f.Name)
+	}
+	clock := history.Clock{Table: f.Table, Binding: f.binding}
+	if latest, err = clock.Inherited(ctx); err != nil {
+		return latest, err
+	}
 	appends := slices.DeleteFunc(history.Appends(f.Lineage()), func(s *table.Snapshot) bool { return s.SequenceNumber > sequence })
-	facts, err := history.Clock{Table: f.Table, Binding: f.binding}.Facts(ctx, appends)
+	facts, err := clock.Facts(ctx, appends)
 	for _, commit := range facts {
 		if commit.Max.After(latest) {
 			latest = commit.Max

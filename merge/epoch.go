@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/tidemark/tidemark/internal/columns"
 	"github.com/tidemark/tidemark/internal/fault"
@@ -102,7 +103,7 @@ func (r *run) rereadForEpochs(ctx context.Context, f *feed, merged history.Curso
 		case e.Snapshot != 0:
 			from = min(from, e.Sequence)
 		default:
-			first, err := firstAfter(ctx, f, e.Time, merged.Sequence)
+			first, err := firstAfter(ctx, f, e.Time)
 			if from = min(from, first); err != nil {
 				return err
 			}
@@ -111,22 +112,26 @@ func (r *run) rereadForEpochs(ctx context.Context, f *feed, merged history.Curso
 	if from >= max(merged.Sequence, 1) {
 		return nil
 	}
+	if r.stays() && !slices.ContainsFunc(f.Lineage(), func(s *table.Snapshot) bool { return s.SnapshotID == merged.Snapshot }) {
+		r.Logger.Warn("the last snapshot merged has expired, so the next merge applies the epoch to what was merged already", "changelog", f.Name)
+		r.after.Epochs = r.before.Epochs
+		return nil
+	}
 	r.rereads = true
 	return f.backlog.Reread(from)
 }
 
-// firstAfter returns a sequence number through which no merged event is later than a time.
-func firstAfter(ctx context.Context, f *feed, after time.Time, merged int64) (int64, error) {
-	appends := history.Appends(f.Lineage())
-	facts, err := history.Clock{Table: f.Table, Binding: f.binding}.Facts(ctx, appends)
-	switch i := slices.IndexFunc(facts, func(f history.Facts) bool { return f.Max.After(after) }); {
-	case i == 0 && appends[0].SequenceNumber <= merged, len(appends) == 0:
-		return 0, err // expired commits may hold some too
-	case i < 0:
-		return math.MaxInt64, err
-	default:
+// firstAfter returns a sequence number through which no event is later than a time.
+func firstAfter(ctx context.Context, f *feed, after time.Time) (int64, error) {
+	clock, appends := history.Clock{Table: f.Table, Binding: f.binding}, history.Appends(f.Lineage())
+	if inherited, err := clock.Inherited(ctx); err != nil || inherited.After(after) || history.Rewrites(f.Lineage()) {
+		return 0, err
+	}
+	facts, err := clock.Facts(ctx, appends)
+	if i := slices.IndexFunc(facts, func(f history.Facts) bool { return f.Max.After(after) }); i >= 0 {
 		return max(appends[i].SequenceNumber-1, 0), err
 	}
+	return math.MaxInt64, err
 }
 
 // checkPlaceable refuses a compacted file whose events could lie on either side of an epoch.

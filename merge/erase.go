@@ -25,6 +25,8 @@ import (
 type EraseOptions struct {
 	// Files hold the key columns, as JSON Lines, CSV or Parquet.
 	Files []string
+	// Format is parquet, jsonl or csv. By default each file's content and name decide.
+	Format string
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 }
@@ -39,11 +41,13 @@ func Erase(ctx context.Context, cat catalog.Catalog, options Options, erase Eras
 		return Result{Status: Failed, Base: options.Base}, err
 	}
 	defer files.Close()
+	// These would move cursors, or empty the quarantine, past events that an erasure does not apply.
+	options.Changelogs, options.Rescan, options.RetryQuarantined = nil, false, false
 	return (&action{name: state.EraseAction, stay: true, declare: func(ctx context.Context, r *run) (bool, error) {
-		if r.before.Unproven || r.before.Epochs < len(r.before.Settings.Epochs) {
+		if r.before.Unproven || r.before.Epochs < len(r.before.Settings.Epochs) || len(r.before.Sources) < len(r.feeds) {
 			return false, fault.Attentionf("table %s may have been rolled back; run a merge first", r.Base)
 		}
-		return true, r.readErasing(ctx, files)
+		return true, r.readErasing(ctx, files, erase.Format)
 	}}).run(ctx, cat, options)
 }
 
@@ -53,13 +57,13 @@ type erasing struct {
 	keys    map[string]bool
 }
 
-func (r *run) readErasing(ctx context.Context, files ingest.Files) error {
+func (r *run) readErasing(ctx context.Context, files ingest.Files, format string) error {
 	key := newStoredLayout(r.base.CurrentSchema(), r.before.Settings.Layout).key
 	for i := range key {
 		key[i].Required = true
 	}
 	r.erasing = &erasing{keys: map[string]bool{}}
-	input, err := surveyInput(ctx, files, ingest.Options{}, key, r.base.Version())
+	input, err := surveyInput(ctx, files, ingest.Options{Format: format}, key, r.base.Version())
 	if err == nil {
 		err = input.read(ctx, func(batch []arrow.Array) error {
 			r.erasing.batches = append(r.erasing.batches, batch)
@@ -111,7 +115,21 @@ func (r *run) planPurge(ctx context.Context, p *plan) (err error) {
 		return err
 	}
 	for _, row := range r.quarantine.Rows {
-		p.Changes = append(p.Changes, retryPiece(row, slices.Index(r.feeds, r.feed(row.Changelog))))
+		p.Changes = append(p.Changes, r.siftPiece(row))
+	}
+	return nil
+}
+
+func (r *run) siftPiece(row quarantine.Row) piece {
+	p := retryPiece(row, slices.Index(r.feeds, r.feed(row.Changelog)))
+	p.Sift = true
+	return p
+}
+
+// sift notes a quarantined row of a key that was erased before.
+func (k *keyReader) sift(b *keyBatch, row int) *problem {
+	if k.isErased(b, row) {
+		k.out.Purged = append(k.out.Purged, k.piece.Retry.ID)
 	}
 	return nil
 }
@@ -144,6 +162,9 @@ func (w *worker) readErased(ctx context.Context) error {
 }
 
 func (k *keyReader) emitErased(b *keyBatch, row int) *problem {
+	if k.piece.Sift {
+		k.sift(b, row)
+	}
 	for _, encoder := range []*tuple.Encoder{b.key, b.oldKey} {
 		if k.key = encoder.Append(k.key[:0], row); encoder.FirstNull(row) >= 0 || !k.erasing.keys[string(k.key)] {
 			continue
@@ -187,22 +208,9 @@ func (k *keyReader) isErased(b *keyBatch, row int) bool {
 	return false
 }
 
-// settleErasure adds the keys to the erased ones, and takes their rows out of the quarantine.
+// settleErasure adds the keys to the erased ones.
 func (r *run) settleErasure(p *plan, known *outcome) {
 	for _, key := range known.ErasedKeys {
 		r.erased.Add(key.Key, key.Order, p.Now.UnixMicro())
 	}
-	if len(known.Purged) == 0 {
-		return
-	}
-	purged := map[string]bool{}
-	for _, id := range known.Purged {
-		purged[id] = true
-	}
-	if !r.quarantineChanged {
-		r.quarantined = slices.Clone(r.quarantine.Rows)
-	}
-	r.quarantined = slices.DeleteFunc(r.quarantined, func(row quarantine.Row) bool { return purged[row.ID] })
-	r.after.Quarantine, r.quarantineChanged = quarantine.Describe(r.quarantined), true
-	r.decideWatermark()
 }

@@ -30,7 +30,7 @@ func (r *run) checkDeleteShare(p *plan, known *outcome) error {
 	}
 	limit, earlier := r.after.Settings.MaxDeleteShare, r.before.Settings.MaxDeleteShare
 	if slices.Contains(r.record.Resyncs, "end") {
-		limit = cmp.Or(limit, new(resyncDeleteShare))
+		limit, earlier = cmp.Or(limit, new(resyncDeleteShare)), cmp.Or(earlier, new(resyncDeleteShare))
 	}
 	if limit == nil {
 		return nil
@@ -42,7 +42,7 @@ func (r *run) checkDeleteShare(p *plan, known *outcome) error {
 			"nothing was committed: if that is right, run once with --max-delete-share 1", known.Deleted, rows, r.Base, *limit)
 	}
 	if earlier != nil && share > *earlier {
-		r.after.Settings.MaxDeleteShare = earlier // letting one run through must not disarm the guard
+		r.after.Settings.MaxDeleteShare = r.before.Settings.MaxDeleteShare // letting one run through must not disarm the guard
 	}
 	return nil
 }

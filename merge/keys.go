@@ -23,7 +23,11 @@ func (w *worker) readKeys(ctx context.Context) error {
 		k := w.newKeyReader(out)
 		w.trackBuckets(out)
 		for task, ok := next(); ok; task, ok = next() {
-			if err := k.readPiece(ctx, task, k.emit); err != nil {
+			emit := k.emit
+			if w.Changes[task].Sift {
+				emit = k.sift
+			}
+			if err := k.readPiece(ctx, task, emit); err != nil {
 				return err
 			}
 		}
@@ -216,7 +220,8 @@ func (k *keyReader) encodeOrder(b *keyBatch, row int) []byte {
 
 // put sends an event, unless it is from before the erasure of its key.
 func (k *keyReader) put(b *keyBatch, row int, event kind, at ref, time int64, key, lacks []byte) (sent bool) {
-	if k.erased != nil && k.erased.Covers(key, k.order, time) {
+	// A dump's position is later than its rows, and so does not show that one is new.
+	if k.erased != nil && (k.erased.Covers(key, k.order, time) || k.piece.Dump && time == noTime && k.erased.Covers(key, nil, time)) {
 		return false
 	}
 	if start := tuple.Prefix(key); k.out.KeySpan == nil || start < k.out.KeySpan[0] || start > k.out.KeySpan[1] {

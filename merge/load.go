@@ -92,6 +92,11 @@ func (d *dump) declare(_ context.Context, r *run) (_ bool, err error) {
 	if d.feed, _, err = r.feedOf(d.Source); err != nil {
 		return false, err
 	}
+	for i, e := range r.after.Settings.Epochs {
+		if e.Changelog == d.feed.Name && e.Source == "" && !d.TakenAt.IsZero() && d.TakenAt.Before(e.Time) {
+			return false, fault.Configf("the dump was taken before epoch %d of %s, which starts at %s, and its rows would beat later events; take a new dump", i+1, r.Base, e)
+		}
+	}
 	r.dump = d
 	r.after.Loads++
 	r.after.Settings.Loads, r.after.Settings.AwaitsLoad = r.after.Loads, d.More
@@ -162,6 +167,9 @@ func (r *run) planDump(ctx context.Context, p *plan) (rows int64, _ error) {
 // awaitLoad settles whether a dump is still to come, and reports whether that has changed.
 func (r *run) awaitLoad() (changed bool) {
 	settings := &r.after.Settings
+	if r.before.Unproven && settings.Loads > 0 {
+		r.Logger.Warn("if the base was rolled back to before a load, load that dump again", "base", r.Base)
+	}
 	if r.before.Loads < settings.Loads { // a rollback has undone one
 		settings.AwaitsLoad, settings.Loads = true, r.before.Loads
 	}

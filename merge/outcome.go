@@ -30,7 +30,7 @@ type outcome struct {
 	Tombstones int64          `json:"tombstones,omitempty"`
 	Hours      map[int64]bool `json:"hours,omitempty"`
 	// From an erasure: the quarantined rows to drop, and how far each key had come.
-	Purged     []string    `json:"-"`
+	Purged     []string    `json:"purged,omitempty"`
 	ErasedKeys []erasedKey `json:"-"`
 	// From write. Detoured has the groups of partitions that are left to regroup.
 	Detoured  map[int]bool   `json:"detoured,omitempty"`

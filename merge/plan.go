@@ -79,6 +79,8 @@ type piece struct {
 	Dump      bool `json:"dump,omitempty"`
 	// Retry is set for a row from the quarantine, which holds its own data.
 	Retry *badRow `json:"retry,omitempty"`
+	// Sift is set if that row is only searched for erased keys.
+	Sift bool `json:"sift,omitempty"`
 }
 
 func (p *plan) events() (events int64) {

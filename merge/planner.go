@@ -31,7 +31,9 @@ func (r *run) plan(ctx context.Context) (_ *plan, err error) {
 		return nil, err
 	}
 	p := &plan{Settings: r.after.Settings, Rescan: r.rereads, Published: watermark.NoTime, Now: time.Now(), Truncates: r.before.Truncates, Slots: max(r.slots, 1)}
-	if p.EraseAgain = r.before.LacksErasures(); !r.before.Watermark.IsZero() {
+	// An unproven state is the latest, whatever the rows are.
+	p.EraseAgain = r.before.LacksErasures() || r.before.Unproven && p.Settings.Erasures != nil
+	if !r.before.Watermark.IsZero() {
 		p.Published = r.before.Watermark.Add(time.Microsecond - 1).UnixMicro()
 	}
 	if p.Retention = p.Settings.Retention(); r.dump != nil {

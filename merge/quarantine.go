@@ -104,10 +104,7 @@ func (k *keyReader) captureBad(ctx context.Context, bad []badRow) error {
 
 // planRetries puts the quarantined rows in front of the new changes, as they arrived first.
 func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
-	if p.EraseAgain && r.before.Quarantine != nil {
-		r.Logger.Warn("a rollback has undone an erasure: if the quarantine holds rows of those keys, erase them again", "base", r.Base)
-	}
-	if !r.retries() && !r.Rescan {
+	if !r.retries() && !r.Rescan && !p.EraseAgain {
 		return nil
 	}
 	r.quarantine, err = quarantine.Open(ctx, r.base, r.before.Quarantine)
@@ -122,6 +119,9 @@ func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
 	}
 	for _, row := range r.quarantine.Rows {
 		feed := slices.IndexFunc(r.feeds, func(f *feed) bool { return f.Name == row.Changelog })
+		if p.EraseAgain {
+			p.Changes = append(p.Changes, r.siftPiece(row))
+		}
 		switch known := r.before.Source(row.Changelog); {
 		case row.Waived:
 		case known.Cursor.UUID != r.feeds[feed].backlog.Next.UUID:
@@ -147,7 +147,7 @@ func (r *run) retries() bool {
 
 // settleQuarantine works out what the quarantine will hold, and with that the watermark.
 func (r *run) settleQuarantine(ctx context.Context, p *plan, known *outcome) (err error) {
-	if len(known.Bad) == 0 && !r.retries() {
+	if len(known.Bad)+len(known.Purged) == 0 && !r.retries() {
 		return nil
 	}
 	if r.quarantine == nil {
@@ -155,8 +155,11 @@ func (r *run) settleQuarantine(ctx context.Context, p *plan, known *outcome) (er
 			return err
 		}
 	}
-	rows := slices.DeleteFunc(slices.Clone(r.quarantine.Rows), func(row quarantine.Row) bool { return r.retries() && !row.Waived })
-	seen := map[string]bool{}
+	seen, purged := map[string]bool{}, map[string]bool{}
+	for _, id := range known.Purged {
+		purged[id] = true
+	}
+	rows := slices.DeleteFunc(slices.Clone(r.quarantine.Rows), func(row quarantine.Row) bool { return purged[row.ID] || r.retries() && !row.Waived })
 	for _, row := range r.quarantine.Rows {
 		seen[row.ID] = true
 	}
@@ -181,7 +184,7 @@ func (r *run) settleQuarantine(ctx context.Context, p *plan, known *outcome) (er
 		return fault.Attentionf("%d of %d events are bad rows, more than the share of %g that --max-bad-share allows; the first is in %s; nothing was committed",
 			len(fresh), known.Events, share, describeBad(fresh[0]))
 	}
-	if known.Quarantined == 0 && !r.retries() {
+	if known.Quarantined == 0 && len(purged) == 0 && !r.retries() {
 		return nil
 	}
 	if r.after.Quarantine = quarantine.Describe(rows); r.after.Quarantine.Rows > quarantine.MaxRows {

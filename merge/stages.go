@@ -117,7 +117,7 @@ func (r *run) settleEvents(ctx context.Context, w *worker) error {
 		return err
 	}
 	err := r.settleQuarantine(ctx, w.plan, w.known)
-	w.known.Bad = nil
+	w.known.Bad, w.known.Purged = nil, nil
 	return err
 }
 

@@ -76,7 +76,10 @@ func (r *run) settleTruncates(p *plan, known *outcome) error {
 	}
 	for scope, was := range remembered {
 		if _, acts := known.Truncates[scope]; !acts && was.Order != nil {
-			known.Truncates[scope] = truncate{Order: was.Order, Time: toMicros(was.Time), Applied: true}
+			t := truncate{Order: was.Order, Time: toMicros(was.Time)}
+			// A rescan meets truncates again, but not the end of a resync that a hidden rollback has undone.
+			t.Applied = !r.before.Unproven || !t.endsResync()
+			known.Truncates[scope] = t
 		}
 	}
 	r.after.Truncates = remembered

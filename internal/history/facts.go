@@ -71,6 +71,25 @@ func (c Clock) fromFiles(ctx context.Context, s *table.Snapshot) (_ watermark.St
 	if err != nil {
 		return watermark.Stats{}, 0, err
 	}
+	return c.measure(ctx, files)
+}
+
+// Inherited returns the latest event time that is left of expired commits, or zero.
+func (c Clock) Inherited(ctx context.Context) (time.Time, error) {
+	lineage := c.Table.Lineage()
+	if len(lineage) == 0 {
+		return time.Time{}, nil
+	}
+	oldest := lineage[0]
+	files, err := c.Table.Live(ctx, oldest, []int{c.Binding.Time.ID})
+	if err != nil {
+		return time.Time{}, err
+	}
+	stats, _, err := c.measure(ctx, slices.DeleteFunc(files, func(f *tables.File) bool { return AddsRows(oldest) && f.Snapshot == oldest.SnapshotID }))
+	return stats.Max, err
+}
+
+func (c Clock) measure(ctx context.Context, files []*tables.File) (_ watermark.Stats, rows int64, err error) {
 	var parts []watermark.Stats
 	for _, f := range files {
 		if f.Content != iceberg.EntryContentData {
