@@ -40,6 +40,11 @@ func actionFlags(cmd *cobra.Command, options *merge.Options) {
 	resourceFlags(cmd, options)
 }
 
+func truncateFlag(cmd *cobra.Command, options *merge.Options) {
+	cmd.Flags().StringVar((*string)(&options.OnTruncate), "on-truncate", "", "`action` for a truncate: apply, ignore or fail (default the base's)")
+	complete(cmd, "on-truncate", "apply", "ignore", "fail")
+}
+
 func dryRunFlag(cmd *cobra.Command, dryRun *bool) {
 	cmd.Flags().BoolVar(dryRun, "dry-run", false, "say what would happen, and write nothing")
 }
@@ -95,6 +100,8 @@ already, and lost, are merged again in the same commit. Nothing new is merged.`,
 	}
 	actionFlags(cmd, &options)
 	pointFlags(cmd, &point)
+	cmd.Flags().Var(optional(&options.MaxDeleteShare, "share", parseNumber), "max-delete-share", "stop if merging again would delete more than this share of the rows (default the base's)")
+	truncateFlag(cmd, &options)
 	return a.engineCommand(cmd, &options, "Started an epoch in", "Would start an epoch in",
 		func(ctx context.Context, cat catalog.Catalog, options merge.Options, _ []string) (merge.Result, error) {
 			return merge.DeclareEpoch(ctx, cat, options, point)
@@ -117,6 +124,7 @@ and lets the watermark go. Both may be given at once.`,
 	pointFlags(cmd, &resync.Point)
 	cmd.Flags().BoolVar(&resync.End, "end", false, "the changelog holds the whole re-snapshot by now")
 	cmd.Flags().Var(optional(&options.MaxDeleteShare, "share", parseNumber), "max-delete-share", "stop if --end would delete more than this share of the rows (default the base's, else 0.5)")
+	truncateFlag(cmd, &options)
 	return a.engineCommand(cmd, &options, "Recorded the resync of", "Would record the resync of",
 		func(ctx context.Context, cat catalog.Catalog, options merge.Options, _ []string) (merge.Result, error) {
 			return merge.Resync(ctx, cat, options, resync)
@@ -125,7 +133,7 @@ and lets the watermark go. Both may be given at once.`,
 
 func (a *app) eraseCommand() *cobra.Command {
 	var options merge.Options
-	var keys string
+	var keys, format string
 	cmd := &cobra.Command{
 		Use: "erase", Short: "Remove keys from a base, and keep their earlier events out", Args: cobra.NoArgs,
 		Long: `Erase removes keys from a base, its tombstones and its quarantine. No redelivery,
@@ -136,12 +144,14 @@ expired the earlier snapshots. The changelog is left as it is.`,
 	}
 	actionFlags(cmd, &options)
 	cmd.Flags().StringVar(&keys, "keys", "", "a `file` of key columns, as JSON Lines, CSV or Parquet, or - for standard input")
+	cmd.Flags().StringVar(&format, "format", "", "parquet, jsonl or csv (default by content and name)")
+	complete(cmd, "format", "parquet", "jsonl", "csv")
 	return a.engineCommand(cmd, &options, "Erased the keys from", "Would erase the keys from",
 		func(ctx context.Context, cat catalog.Catalog, options merge.Options, _ []string) (merge.Result, error) {
 			if err := required("keys", keys); err != nil {
 				return merge.Result{Base: options.Base}, err
 			}
-			return merge.Erase(ctx, cat, options, merge.EraseOptions{Files: []string{keys}, Stdin: a.stdin})
+			return merge.Erase(ctx, cat, options, merge.EraseOptions{Files: []string{keys}, Format: format, Stdin: a.stdin})
 		})
 }
 
