@@ -25,6 +25,7 @@ type action struct {
 var actions = []action{
 	{"append", 10, always, func(w *world) { w.launch(w.appendJob(w.delivery())) }},
 	{"merge", 12, hasLog, func(w *world) { w.launch(w.mergeJob(w.drawOptions())) }},
+	{"merge in tasks", 1, hasLog, func(w *world) { w.launch(w.mergeJobBy(" in tasks", inTasks, w.drawOptions())) }},
 	{"waive", 1, hasBase, func(w *world) { w.launch(w.waiveJob()) }},
 	{"accept", 1, hasBase, func(w *world) { w.launch(w.acceptJob()) }},
 	{"maintain", 3, hasBase, func(w *world) {
@@ -32,6 +33,19 @@ var actions = []action{
 	}},
 	{"maintain the changelog", 2, hasBase, func(w *world) { w.launch(w.maintainLogJob(w.drawUpkeep())) }},
 	{"verify", 3, hasBase, func(w *world) { w.launch(w.verifyJob()) }},
+
+	{"fail over", 2, mayRestart, func(w *world) { w.restart(false) }},
+	{"snapshot again", 2, func(w *world) bool { return mayRestart(w) && !isResyncing(w) }, func(w *world) { w.restart(true) }},
+	{"declare", 5, isUndeclared, (*world).declare},
+	{"end the resync", 5, isResyncing, func(w *world) { w.launch(w.endResyncJob()) }},
+	{"erase", 2, hasBase, func(w *world) { w.launch(w.eraseJob(1 + w.random.IntN(5))) }},
+	{"load", 1, mayRestart, func(w *world) { w.launch(w.loadJob()) }},
+	{"pause", 1, hasBase, func(w *world) { w.launch(w.pauseJob(true)) }},
+	{"end the pause", 8, func(w *world) bool { return w.halted }, func(w *world) { w.launch(w.pauseJob(false)) }},
+	{"rewind", 2, canRollBack(baseName), func(w *world) {
+		w.launch(w.rewindJob(pick(w, w.tables[baseName].Snapshots()...).SnapshotID, w.chance(4)))
+	}},
+	{"clean the changelog up", 1, hasBase, (*world).cleanUp},
 
 	{"resume", 5, func(w *world) bool { return len(w.running) > 0 }, func(w *world) { pick(w, w.running...).resume() }},
 	{"land a late commit", 5, func(w *world) bool { return len(w.late) > 0 }, (*world).landLate},
@@ -46,7 +60,7 @@ var actions = []action{
 	{"expire the changelog", 2, hasLog, func(w *world) { w.expire(logName) }},
 	{"expire the base", 3, hasBase, func(w *world) { w.expire(baseName) }},
 	{"clean every table", 2, hasBase, (*world).clean},
-	{"roll the changelog back", 2, canRollBack(logName), func(w *world) { w.rollBack(logName) }},
+	{"roll the changelog back", 2, func(w *world) bool { return canRollBack(logName)(w) && w.sealed == 0 }, func(w *world) { w.rollBack(logName) }},
 	{"roll the base back", 4, canRollBack(baseName), func(w *world) { w.rollBack(baseName) }},
 }
 
@@ -70,7 +84,7 @@ func (w *world) delivery() set {
 	}
 	events, held := set{len(w.events) - 1: true}, w.truth(logName).events
 	for seq := range w.events {
-		if !held[seq] && !w.chance(3) || w.chance(20) {
+		if w.mayDeliver(seq) && (!held[seq] && !w.chance(3) || w.chance(20)) {
 			events[seq] = true
 		}
 	}
@@ -87,6 +101,12 @@ func (w *world) drawOptions() merge.Options {
 	}
 	if w.chance(10) {
 		options.PartitionBy = pick(w, "none", "bucket(2,id)", "truncate(16,seq)")
+	}
+	if w.chance(8) {
+		options.MaxDeleteShare, w.guarded = new(pick(w, 0.2, 0.2, 1)), true
+	}
+	if !w.chance(3) {
+		options.AcceptSnapshots = w.cleanUps
 	}
 	if options.Rescan = w.chance(10) || w.isCutOff(w.tables) && w.chance(2); !options.Rescan {
 		options.MaxSnapshots = pick(w, 0, 0, 1)

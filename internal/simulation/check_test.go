@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/basetable"
 	"github.com/tidemark/tidemark/merge"
+	"github.com/tidemark/tidemark/watermark"
 )
 
 var compared = []string{"id", "seq", "value"}
@@ -47,6 +48,7 @@ func (w *world) check() {
 	}
 	base, t := w.open(w.tables[baseName]), w.truth(baseName)
 	w.require(!base.State().Watermark.After(t.mark), "a sensor sees the watermark %v, and the rows have %v", base.State().Watermark, t.mark)
+	w.require(w.holds(w.tables[baseName], watermark.HeldPaused) == w.halted, "being paused should be %t", w.halted)
 	if !t.seen {
 		t.seen = true
 		w.checkRows(t, w.scan(base))
@@ -69,13 +71,13 @@ func (w *world) checkRows(t *truth, got []string) {
 	w.require(slices.Equal(got, want), "the base has the rows\n%s\nand the events %s give\n%s", got, w.describe(t.events), want)
 }
 
-// checkQuarantine requires every bad event that was merged to be on record.
+// checkQuarantine requires every bad event that was merged to be on record, unless its key is erased.
 func (w *world) checkQuarantine() {
 	rows, err := w.open(w.tables[baseName]).Quarantined(w.t.Context())
 	w.ok(err)
 	for seq := range w.truth(baseName).events {
 		kept := slices.ContainsFunc(rows, func(row basetable.BadRow) bool { return strings.Contains(row.Record, w.events[seq].value()) })
-		w.require(kept == (w.events[seq].op == bad), "event %d has the op %s, and being in quarantine is %t", seq, w.events[seq].op, kept)
+		w.require(kept == (w.events[seq].op == bad && !w.erased[w.events[seq].id]), "event %d has the op %s, and being in quarantine is %t", seq, w.events[seq].op, kept)
 	}
 }
 
@@ -141,6 +143,7 @@ func (p *process) judge() {
 		}
 	case errors.Is(err, merge.ErrNeedsAttention) || errors.Is(err, merge.ErrConfig):
 		p.require(p.hadCause(), "%s asks for a person without cause: %v", p.name, err)
+	case p.planned && p.paused && (errors.Is(err, merge.ErrConflict) || errors.Is(err, merge.ErrPlanOver)):
 	case errors.Is(err, syscall.ENOSPC):
 		p.require(strings.Contains(err.Error(), "free some space") && !errors.Is(err, merge.ErrCommitUnknown), "a full disk is not explained: %v", err)
 		fallthrough

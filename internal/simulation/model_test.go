@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,17 +18,23 @@ var shape = changelog.Shape{Key: []string{"id"}, OrderBy: []string{"seq"}, OpCol
 // The ops. No shape knows bad.
 const upsert, remove, truncate, bad = "u", "d", "t", "?"
 
-// event is a change at the source. Its seq is its place among all events.
+// event is a change at the source. Its seq is its place among all events, and
+// its era the number of points before it.
 type event struct {
-	id, seq int
-	op      string
-	time    time.Time
+	id, seq, era int
+	op           string
+	time         time.Time
+	// dumped is set for a row of a dump, which no changelog gets.
+	dumped bool
 }
+
+// position is its order, which starts lower in each era.
+func (e event) position() int { return e.seq - e.era<<20 }
 
 func (e event) value() string { return fmt.Sprintf("event-%d.", e.seq) }
 
 func (e event) row() string {
-	return fmt.Sprintf(`{"id":%d,"seq":%d,"value":%q}`, e.id, e.seq, e.value())
+	return fmt.Sprintf(`{"id":%d,"seq":%d,"value":%q}`, e.id, e.position(), e.value())
 }
 
 // set holds events by seq.
@@ -46,6 +53,12 @@ type truth struct {
 	// cursor and mark are a base's: the changelog snapshot last merged, and the watermark.
 	cursor int64
 	mark   time.Time
+	// ranks has the epoch under which each event was last read.
+	ranks map[int]int
+	// epochs, erasures and loads count the decisions that the rows reflect,
+	// erased has the keys, and no row is left of an era before floor.
+	erased                         set
+	epochs, erasures, loads, floor int
 	// seen is set once the snapshot's rows have been compared.
 	seen bool
 }
@@ -62,6 +75,7 @@ type model struct {
 	highest        time.Time
 	baseRolledBack bool
 	days           int
+	decisions
 }
 
 func (w *world) truth(name string) *truth { return w.truths[w.tables[name].head()] }
@@ -69,7 +83,7 @@ func (w *world) truth(name string) *truth { return w.truths[w.tables[name].head(
 // emit makes a new event at the source.
 func (m *model) emit(op string, id int) int {
 	m.clock = m.clock.Add(3 * time.Minute)
-	m.events = append(m.events, event{id: id, seq: len(m.events), op: op, time: m.clock})
+	m.events = append(m.events, event{id: id, seq: len(m.events), era: len(m.points), op: op, time: m.clock})
 	return len(m.events) - 1
 }
 
@@ -89,13 +103,16 @@ func (m *model) describe(events set) (list []string) {
 	return list
 }
 
-// replay applies events in the order of the source, and returns the rows.
-func (m *model) replay(events set) map[int]event {
+// replay applies a base's events by epoch and position, and returns the rows.
+func (m *model) replay(t *truth) map[int]event {
+	epoch := func(e event) int { return t.ranks[e.seq] }
 	rows := map[int]event{}
-	for _, e := range m.events {
+	for _, e := range slices.SortedFunc(slices.Values(m.events), func(a, b event) int {
+		return cmp.Or(epoch(a)-epoch(b), a.position()-b.position())
+	}) {
 		switch {
-		case !events[e.seq]:
-		case e.op == upsert:
+		case !t.events[e.seq] || epoch(e) < t.floor:
+		case e.op == upsert && !t.erased[e.id]: // every event is from before the erasure
 			rows[e.id] = e
 		case e.op == remove:
 			delete(rows, e.id)
@@ -110,9 +127,10 @@ func (m *model) replay(events set) map[int]event {
 // expiry hides a rollback of the base, a rescan keeps the latest tombstones, so
 // a delete that the changelog has since withdrawn may still keep its key out.
 func (m *model) rows(t *truth, got []string) (rows []string) {
-	for _, e := range m.replay(t.events) {
-		mayBeOut := m.baseRolledBack && slices.ContainsFunc(m.events[e.seq:], func(later event) bool {
-			return m.withdrawn[later.seq] && !t.events[later.seq] && (later.op == truncate || later.op == remove && later.id == e.id)
+	for _, e := range m.replay(t) {
+		mayBeOut := m.baseRolledBack && slices.ContainsFunc(m.events, func(later event) bool {
+			wins := later.seq > e.seq && !t.events[later.seq] || later.era != e.era
+			return m.withdrawn[later.seq] && wins && (later.op == truncate || later.op == remove && later.id == e.id)
 		})
 		if !mayBeOut || slices.Contains(got, e.row()) {
 			rows = append(rows, e.row())

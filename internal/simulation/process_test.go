@@ -23,6 +23,8 @@ type job struct {
 	done func(p *process)
 	// once is set if an error other than an unknown outcome means that nothing was committed.
 	once bool
+	// planned is set if it leaves a lost race to its caller.
+	planned bool
 }
 
 // call is a request to the disk or the catalog.

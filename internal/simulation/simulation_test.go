@@ -3,6 +3,7 @@ package simulation
 import (
 	"flag"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -25,6 +26,7 @@ var (
 func TestMain(m *testing.M) {
 	// A world is tiny, and collecting each time the heap doubles would take a third of the time.
 	debug.SetGCPercent(1000)
+	slog.SetLogLoggerLevel(slog.LevelError) // iceberg-go warns of each clean-up
 	m.Run()
 }
 
@@ -86,18 +88,27 @@ func (w *world) settle() {
 	w.note("settle")
 	w.drain()
 	w.faulty = false
-	w.emit(upsert, 0)
-	missing := set{}
-	for seq := range w.events {
-		if !w.truth(logName).events[seq] {
-			missing[seq] = true
-		}
+	w.launch(w.appendJob(w.missing()))
+	if w.halted {
+		w.launch(w.pauseJob(false))
 	}
-	w.launch(w.appendJob(missing))
+	w.options.AcceptSnapshots = w.cleanUps
+	if w.guarded {
+		w.options.MaxDeleteShare = new(1.0)
+	}
+	if isUndeclared(w) {
+		w.declare()
+	}
 	if p := w.launch(w.mergeJob(w.options)); p.err != nil {
 		rescan := w.options
 		rescan.Rescan = true
 		w.launch(w.mergeJob(rescan))
+	}
+	if isResyncing(w) {
+		w.launch(w.endResyncJob())
+	}
+	if w.holds(w.tables[baseName], watermark.HeldBootstrap) {
+		w.launch(w.loadJob())
 	}
 	if w.isHeld() {
 		w.launch(w.waiveJob())
@@ -105,7 +116,9 @@ func (w *world) settle() {
 		w.launch(w.mergeJob(w.options))
 	}
 	w.require(!w.isHeld(), "the watermark stays at %v", w.truth(baseName).mark)
-	w.require(len(w.truth(baseName).events) == len(w.events), "the base has %d of %d events", len(w.truth(baseName).events), len(w.events))
+	for _, e := range w.events {
+		w.require(e.dumped || w.truth(baseName).events[e.seq], "the base lacks event %d", e.seq)
+	}
 	w.cutPower()
 	w.check()
 	w.checkQuarantine()

@@ -41,6 +41,11 @@ var sweeps = []sweep{
 			return w.maintainJob(basetable.MaintainOptions{Full: true, Upkeep: basetable.Upkeep{ExpireOlderThan: new(time.Hour), OrphanAge: 24 * time.Hour}})
 		}
 	}},
+	{name: "erase", only: "_erasures_|db.base$", prepare: func(w *world) func(*world) job {
+		w.launch(w.appendJob(w.script("u1 u2 d1 ?1")))
+		w.launch(plainMerge(w))
+		return func(w *world) job { return w.eraseJob(1) }
+	}},
 	{name: "append", prepare: func(w *world) func(*world) job {
 		w.launch(w.appendJob(w.script("u1")))
 		events := w.script("u2 d1")

@@ -34,6 +34,10 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows|failed verification"},
 	{"the watermark passes a backlog", "merge/watermark.go",
 		"if len(f.backlog.Left) > 0 &&", "if !BUG && len(f.backlog.Left) > 0 &&", "which is not merged"},
+	{"an erasure does not outlast a rollback", "merge/planner.go",
+		"p.EraseAgain = r.before.LacksErasures() ||", "p.EraseAgain = r.before.LacksErasures() && !BUG ||", "the base has the rows|quarantine"},
+	{"an epoch leaves what has lost already", "merge/epoch.go",
+		"if from >= max(merged.Sequence, 1) {", "if from >= max(merged.Sequence, 1) || BUG {", "the base has the rows"},
 }
 
 func TestTheSimulationNoticesPlantedBugs(t *testing.T) {
