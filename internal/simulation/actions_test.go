@@ -38,7 +38,7 @@ var actions = []action{
 	{"snapshot again", 2, func(w *world) bool { return mayRestart(w) && !isResyncing(w) }, func(w *world) { w.restart(true) }},
 	{"declare", 5, isUndeclared, (*world).declare},
 	{"end the resync", 5, isResyncing, func(w *world) { w.launch(w.endResyncJob()) }},
-	{"erase", 2, hasBase, func(w *world) { w.launch(w.eraseJob(1 + w.random.IntN(5))) }},
+	{"erase", 2, hasBase, (*world).erase},
 	{"load", 1, mayRestart, func(w *world) { w.launch(w.loadJob()) }},
 	{"pause", 1, hasBase, func(w *world) { w.launch(w.pauseJob(true)) }},
 	{"end the pause", 8, func(w *world) bool { return w.halted }, func(w *world) { w.launch(w.pauseJob(false)) }},

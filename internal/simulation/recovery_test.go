@@ -93,6 +93,14 @@ func (w *world) endResyncJob() job {
 	return j
 }
 
+// erase is often undone at once, since the two would seldom meet by chance.
+func (w *world) erase() {
+	if w.launch(w.eraseJob(1 + w.random.IntN(5))); w.chance(3) && canRollBack(baseName)(w) {
+		w.note("  roll the base back")
+		w.rollBack(baseName)
+	}
+}
+
 func (w *world) eraseJob(id int) job {
 	j := w.engineJob(fmt.Sprint("erase ", id), w.options, func(ctx context.Context, cat catalog.Catalog, options merge.Options) (merge.Result, error) {
 		return merge.Erase(ctx, cat, options, merge.EraseOptions{Files: []string{"-"}, Stdin: strings.NewReader(fmt.Sprintf(`{"id":%d}`, id))})

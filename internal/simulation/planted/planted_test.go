@@ -27,17 +27,17 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 	{"a commit that lost its reply is not looked for", "internal/tables/commit.go",
 		"fresh.SnapshotByID(s.SnapshotID) != nil", "fresh.SnapshotByID(s.SnapshotID) != nil && !BUG", "committed 2 times|plain failure"},
 	{"state is read from the properties, which do not roll back", "internal/state/state.go",
-		"if encoded == \"\" {", "if encoded == \"\" || BUG {", "a sensor sees|the base has the rows"},
+		"if encoded == \"\" {", "if encoded == \"\" || BUG {", "a sensor sees|the base has the rows|moved the cursor|failed verification"},
 	{"tombstones build on a killed run's", "internal/state/side.go",
-		"return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "if BUG { return &Side{Table: t, Snapshot: t.CurrentSnapshot()}, nil }; return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "the base has the rows|quarantine"},
+		"return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "if BUG { return &Side{Table: t, Snapshot: t.CurrentSnapshot()}, nil }; return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "the base has the rows|quarantine|failed verification"},
 	{"a gap in history is stepped over", "internal/history/backlog.go",
 		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows|failed verification"},
 	{"the watermark passes a backlog", "merge/watermark.go",
 		"if len(f.backlog.Left) > 0 &&", "if !BUG && len(f.backlog.Left) > 0 &&", "which is not merged"},
 	{"an erasure does not outlast a rollback", "merge/planner.go",
-		"p.EraseAgain = r.before.LacksErasures() ||", "p.EraseAgain = r.before.LacksErasures() && !BUG ||", "the base has the rows|quarantine"},
+		"p.EraseAgain = r.before.LacksErasures() ||", "p.EraseAgain = r.before.LacksErasures() && !BUG ||", "the base has the rows|past its guard|quarantine|failed verification"},
 	{"an epoch leaves what has lost already", "merge/epoch.go",
-		"if from >= max(merged.Sequence, 1) {", "if from >= max(merged.Sequence, 1) || BUG {", "the base has the rows"},
+		"if from >= max(merged.Sequence, 1) {", "if from >= max(merged.Sequence, 1) || BUG {", "the base has the rows|failed verification"},
 }
 
 func TestTheSimulationNoticesPlantedBugs(t *testing.T) {
