@@ -29,7 +29,7 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 	{"state is read from the properties, which do not roll back", "internal/state/state.go",
 		"if encoded == \"\" {", "if encoded == \"\" || BUG {", "a sensor sees|the base has the rows|moved the cursor|failed verification"},
 	{"tombstones build on a killed run's", "internal/state/side.go",
-		"return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "if BUG { return &Side{Table: t, Snapshot: t.CurrentSnapshot()}, nil }; return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "the base has the rows|quarantine|failed verification"},
+		"return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "if BUG { return &Side{Table: t, Snapshot: t.CurrentSnapshot()}, nil }; return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "the base has the rows|quarantine|failed verification|the watermark stays"},
 	{"a gap in history is stepped over", "internal/history/backlog.go",
 		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows|failed verification"},
 	{"the watermark passes a backlog", "merge/watermark.go",
