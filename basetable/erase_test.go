@@ -12,8 +12,8 @@ import (
 	"github.com/tidemark/tidemark/merge"
 )
 
-func (p *pipeline) erase(keys string) merge.Result {
-	return must(merge.Erase(p.t.Context(), p.Catalog, merge.Options{Base: baseName}, merge.EraseOptions{Files: []string{"-"}, Format: "csv", Stdin: strings.NewReader(keys)}))
+func (p *pipeline) erase(keys string) {
+	must(merge.Erase(p.t.Context(), p.Catalog, merge.Options{Base: baseName}, merge.EraseOptions{Files: []string{"-"}, Format: "csv", Stdin: strings.NewReader(keys)}))
 }
 
 func TestAnErasedKeyIsPhysicallyGone(t *testing.T) {

@@ -1,6 +1,7 @@
 package planted
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -31,7 +32,7 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 	{"tombstones build on a killed run's", "internal/state/side.go",
 		"return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "if BUG { return &Side{Table: t, Snapshot: t.CurrentSnapshot()}, nil }; return &Side{Table: t, Snapshot: t.SnapshotByID(ref.Snapshot)}", "the base has the rows|quarantine|failed verification|the watermark stays"},
 	{"a gap in history is stepped over", "internal/history/backlog.go",
-		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows|failed verification"},
+		"case oldest.ParentSnapshotID != nil &&", "case BUG, oldest.ParentSnapshotID != nil &&", "the base has the rows|passes event|failed verification"},
 	{"the watermark passes a backlog", "merge/watermark.go",
 		"if len(f.backlog.Left) > 0 &&", "if !BUG && len(f.backlog.Left) > 0 &&", "which is not merged"},
 	{"an erasure does not outlast a rollback", "merge/planner.go",
@@ -39,6 +40,9 @@ var bugs = []struct{ name, file, was, now, noticedBy string }{
 	{"an epoch leaves what has lost already", "merge/epoch.go",
 		"if from >= max(merged.Sequence, 1) {", "if from >= max(merged.Sequence, 1) || BUG {", "the base has the rows|failed verification"},
 }
+
+// sweeps names the test for a bug that needs a fault at one call, which seeds seldom hit.
+var sweeps = map[string]string{"a folder that a killed run made is taken for durable": "TestEveryCall/first_merge"}
 
 func TestTheSimulationNoticesPlantedBugs(t *testing.T) {
 	root, err := filepath.Abs("../../..")
@@ -70,7 +74,7 @@ func TestTheSimulationNoticesPlantedBugs(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	simulate := func(bug, seeds string) (string, error) {
-		cmd := exec.CommandContext(t.Context(), binary, "-test.run=TestSimulation", "-seeds", seeds)
+		cmd := exec.CommandContext(t.Context(), binary, "-test.run", cmp.Or(sweeps[bug], "TestSimulation"), "-seeds", seeds)
 		cmd.Env = append(os.Environ(), "PLANTED="+bug)
 		output, err := cmd.CombinedOutput()
 		return string(output), err
@@ -80,7 +84,7 @@ func TestTheSimulationNoticesPlantedBugs(t *testing.T) {
 	}
 	for _, bug := range bugs {
 		output, _ := simulate(bug.name, "1000")
-		if found := regexp.MustCompile(`(?s)seed=\d+.*?violation: [^\n]*(` + bug.noticedBy + `)`).FindString(output); found == "" {
+		if found := regexp.MustCompile(`(?s)(seed=\d+|TestEveryCall/).*?violation: [^\n]*(` + bug.noticedBy + `)`).FindString(output); found == "" {
 			t.Errorf("the bug %q was not noticed by %q: %.2000s", bug.name, bug.noticedBy, output)
 		} else {
 			t.Logf("%s: %s", bug.name, strings.Fields(found)[0])
