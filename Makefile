@@ -20,9 +20,10 @@ test: ## Run every test
 soak: ## Simulate 10,000 seeds that the tests do not; SEED and SEEDS choose others
 	go test ./internal/simulation -run TestSimulation -timeout 0 -seed $(or $(SEED),1001) -seeds $(or $(SEEDS),10000)
 
-stored-warehouse: ## Rewrite the current format's warehouse in testdata/warehouses, until that format is released
+stored-warehouse: ## Rewrite the current format's warehouse and plan in testdata, until that format is released
 	go test . -run TestStoredWarehouses -store
 	go test . -run TestStoredWarehouses -count 1
+	go test ./merge -run TestStoredPlans -store-plan
 
 race: ## Run the concurrent packages' tests under the race detector, with fewer seeds and variants
 	CGO_ENABLED=1 go test -race -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
