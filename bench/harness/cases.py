@@ -46,6 +46,7 @@ CASES = {
         Case("backlog", (DUCKDB,), rounds=3),
         Case("first-load", (DUCKDB,), rounds=1),
         *(Case(f"tasks-{n}", rounds=3 if n < 64 else 1, source="reference", tasks=n) for n in (1, 8, 64)),
+        Case("large-tasks-8", rounds=1, source="large", tasks=8),
         Case("s3-reference", rounds=3, source="reference", s3=True),
         Case("s3-small", rounds=3, source="small", s3=True),
     )

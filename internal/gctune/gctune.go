@@ -14,7 +14,7 @@ const (
 	growthPercent = 25
 	// ballastBytes spares a small heap a collection every few megabytes. They
 	// are never touched, so they take no memory.
-	ballastBytes = 64 << 20
+	ballastBytes = 32 << 20
 	// outsideHeap is room for the binary's own pages.
 	outsideHeap = 64 << 20
 )
