@@ -125,9 +125,9 @@ func (c *check) noteDamage(err error) error {
 	return nil
 }
 
-// stillPinned tells a file that was lost from one that expiry removed meanwhile.
+// stillPinned tells a file or side snapshot that was lost from one that expiry removed meanwhile.
 func (c *check) stillPinned(ctx context.Context) error {
-	if !c.has(MissingFile) {
+	if !c.has(MissingFile) && !c.has(LostTombstone) && !c.has(Unreadable) {
 		return nil
 	}
 	for _, p := range c.pinned {
