@@ -159,6 +159,10 @@ func (w *world) rollBack(name string) {
 
 // expire keeps the last few snapshots and the tagged ones, and deletes the files that only the others need.
 func (w *world) expire(name string) {
+	// Without sequence numbers, nothing could refuse a request that outlived a rollback and an expiry.
+	for w.tables[name].Version() == 1 && len(w.late) > 0 {
+		w.landLate()
+	}
 	v := w.tables[name]
 	kept := v.lineage()
 	kept = kept[:min(len(kept), 1+w.random.IntN(2))]

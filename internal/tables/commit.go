@@ -86,6 +86,10 @@ func (t *Table) Publish(ctx context.Context, s *table.Snapshot, more ...table.Up
 			return nil
 		case s.SequenceNumber > 0 && fresh.LastSequenceNumber() >= s.SequenceNumber, fresh.Version() > t.Version(),
 			slices.ContainsFunc(guard, func(r table.Requirement) bool { return r.Validate(fresh.Metadata) != nil }):
+			if inDoubt && t.isGone(s.ManifestList) {
+				// It landed, and has expired since. Trying again could commit files that went with it.
+				return fmt.Errorf("commit to %s: %w; running again is safe", t.Name, ErrCommitUnknown)
+			}
 			return fmt.Errorf("commit to %s: %w", t.Name, ErrConflict)
 		}
 		if isRejection(err) {
@@ -99,6 +103,14 @@ func (t *Table) Publish(ctx context.Context, s *table.Snapshot, more ...table.Up
 		return fmt.Errorf("commit to %s: %w", t.Name, err)
 	}
 	return fmt.Errorf("commit to %s: %w: %w", t.Name, ErrConflict, err)
+}
+
+func (t *Table) isGone(location string) bool {
+	file, err := t.Store.Open(location)
+	if err == nil {
+		_ = file.Close()
+	}
+	return storage.IsNotExist(err)
 }
 
 // isRefusal reports whether the catalog said that a requirement failed.
