@@ -121,7 +121,7 @@ func (r *run) planPurge(ctx context.Context, p *plan) (err error) {
 }
 
 func (r *run) siftPiece(row quarantine.Row) piece {
-	p := retryPiece(row, slices.Index(r.feeds, r.feed(row.Changelog)))
+	p := r.retryPiece(row, slices.Index(r.feeds, r.feed(row.Changelog)))
 	p.Sift = true
 	return p
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tidemark/tidemark/internal/columns"
 	"github.com/tidemark/tidemark/internal/deletes"
 	"github.com/tidemark/tidemark/internal/fault"
+	"github.com/tidemark/tidemark/internal/history"
 	"github.com/tidemark/tidemark/internal/quarantine"
 	"github.com/tidemark/tidemark/internal/tables"
 )
@@ -129,16 +130,16 @@ func (r *run) planRetries(ctx context.Context, p *plan) (err error) {
 			return fault.Attentionf("changelog %s is a different table now, and rows of the earlier one wait in the quarantine of %s; "+
 				"save them with tidemark quarantine list, and waive them first", row.Changelog, r.Base)
 		case r.retries():
-			p.Changes = append(p.Changes, retryPiece(row, feed))
+			p.Changes = append(p.Changes, r.retryPiece(row, feed))
 		}
 	}
 	return nil
 }
 
-func retryPiece(row quarantine.Row, feed int) piece {
+func (r *run) retryPiece(row quarantine.Row, feed int) piece {
 	file := &tables.File{Path: row.File, Format: iceberg.ParquetFile, Snapshot: row.Snapshot, Sequence: row.Sequence}
 	file.Rows, file.Size = 1, int64(len(row.Data))
-	return piece{Data: deletes.Data{File: file}, span: split(file, 1)[0], Feed: feed, Retry: &badRow{Row: row}}
+	return piece{Data: deletes.Data{File: file}, span: split(file, 1)[0], Feed: feed, Retry: &badRow{Row: row}, Rewritten: !history.Appended(r.feeds[feed].Table, file)}
 }
 
 func (r *run) retries() bool {

@@ -91,21 +91,28 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.Var(parsed(&a.logFormat, "format", parseLogFormat), "log-format", "notes and errors on standard error as text or json (default text)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notes: only the result and errors")
 	flags.StringVar(&a.cpuProfile, "cpu-profile", "", "write a Go CPU profile to this `file`")
-	root.AddCommand(a.commands()...)
+	a.addCommands(root)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	return root
 }
 
-func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{
-		a.demoCommand(), a.initCommand(), a.mergeCommand(), a.scanCommand(), a.schemaCommand(), a.quarantineCommand(),
-		a.appendCommand(), a.finalizeCommand(), a.adviseCommand(), a.waitCommand(), a.changedCommand(), a.watermarkCommand(),
-		a.loadCommand(), a.epochCommand(), a.resyncCommand(), a.eraseCommand(), a.pauseCommand(), a.resumeCommand(), a.rewindCommand(),
-		a.planCommand(), a.workCommand(), a.commitCommand(),
-		a.statusCommand(), a.historyCommand(), a.verifyCommand(), a.maintainCommand(), a.versionCommand(),
+func (a *app) addCommands(root *cobra.Command) {
+	add := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
 	}
+	add("Merge", a.demoCommand(), a.initCommand(), a.mergeCommand(), a.loadCommand(), a.maintainCommand())
+	add("Look", a.statusCommand(), a.historyCommand(), a.scanCommand(), a.verifyCommand(), a.waitCommand(), a.changedCommand())
+	add("Write a changelog", a.appendCommand(), a.finalizeCommand(), a.adviseCommand())
+	add("Step in", a.schemaCommand(), a.quarantineCommand(), a.watermarkCommand(),
+		a.epochCommand(), a.resyncCommand(), a.eraseCommand(), a.pauseCommand(), a.resumeCommand(), a.rewindCommand())
+	add("Merge in many processes", a.planCommand(), a.workCommand(), a.commitCommand())
+	root.AddCommand(a.versionCommand())
 }
 
 // execute runs a command line and returns its exit code.

@@ -41,6 +41,8 @@ def test_the_merge_scenarios(scenarios, catalog, tmp_path):
         catalog = replace(catalog, warehouse=str(tmp_path))
     # The metastore is slow, so it gets the scenarios that depend most on the catalog.
     files = "history" if catalog.name == "hive" else "."
+    # PostgreSQL may abort one of two concurrent creations, and the scenarios' own writer does not retry.
+    parallel = 1 if catalog.name.startswith("postgres") else 4
     config = {
         "URI": catalog.uri,
         "Name": catalog.name,
@@ -48,7 +50,7 @@ def test_the_merge_scenarios(scenarios, catalog, tmp_path):
         "Properties": catalog.properties,
     }
     done = subprocess.run(
-        [scenarios, f"-test.run=^TestOnAServer$/{files}", "-test.v", "-test.parallel=4"],
+        [scenarios, f"-test.run=^TestOnAServer$/{files}", "-test.v", f"-test.parallel={parallel}"],
         cwd=REPOSITORY / "merge",
         env=os.environ | {"INTEROP_CATALOG": json.dumps(config)},
         capture_output=True,

@@ -141,8 +141,8 @@ def test_files_vanish_after_the_load(spark, tidemark, gated, door, db):
         t.expire(t.base)
 
     with door.at("load", t.base, upkeep):
-        assert "no such file" in gated.merge(t.base, status=1)["error"]
-    assert tidemark.merge(t.base)["events"] == 60
+        result = gated.merge(t.base)
+    assert (result["attempts"], result["events"]) == (2, 60)
     t.check()
 
 
