@@ -1,5 +1,5 @@
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 # The packages whose goroutines share state.
 CONCURRENT := ./merge ./changelog ./propagate ./internal/exchange ./internal/parquetio
 
@@ -25,8 +25,9 @@ stored-warehouse: ## Rewrite the current format's warehouse and plan in testdata
 	go test . -run TestStoredWarehouses -count 1
 	go test ./merge -run TestStoredPlans -store-plan
 
+# SQLite is most of what the detector would watch, and is left out.
 race: ## Run the concurrent packages' tests under the race detector, with fewer seeds and variants
-	CGO_ENABLED=1 go test -race -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -dwarf=false' -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
 
 lint: $(GOLANGCI_LINT) ## Check formatting, vet and lint the Go code, and lint and type-check the Python
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run make fmt: $$unformatted"; exit 1; }
@@ -56,6 +57,10 @@ interop-spark: ## Lint the PySpark package, and test it on a standalone cluster 
 ci: ## Run what CI runs
 	.ci/run
 
+# conda-forge's build saves compiling it.
 $(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	mv bin/golangci-lint $@
+	if command -v micromamba >/dev/null; then \
+		micromamba create -q -y --override-channels -c conda-forge --no-deps -p $(abspath $(@D)/..) golangci-lint=$(GOLANGCI_LINT_VERSION); \
+	else \
+		GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION); \
+	fi

@@ -1,3 +1,6 @@
+// The cloud SDKs that catalogs links would double the build for the race detector.
+//go:build !race
+
 package merge_test
 
 import (
