@@ -123,8 +123,8 @@ func (s *Scan) each(ctx context.Context, visit func([]arrow.Array) error) error 
 		fields = append(fields, *s.time)
 	}
 	for _, file := range data {
-		err := reader.Scan(ctx, file, fields, func(_ int64, arrays []arrow.Array, live []int32) (err error) {
-			if arrays = columns.TakeRows(arrays, live); s.time != nil {
+		err := reader.ScanLive(ctx, file, fields, func(arrays []arrow.Array) (err error) {
+			if s.time != nil {
 				if arrays, err = s.earlier(arrays[:len(s.Fields)], arrays[len(s.Fields)]); err != nil {
 					return fault.Attentionf("table %s, file %s: %w", s.table.Name, file.Path, err)
 				}

@@ -1,6 +1,8 @@
 package basetable_test
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +24,8 @@ type pipeline struct {
 	options merge.Options
 	seq     int
 	want    map[int]string
+	// noise is how many random bytes follow each row's city, in hexadecimal.
+	noise int
 }
 
 func newPipeline(t *testing.T, options merge.Options) *pipeline {
@@ -39,7 +43,12 @@ func pipelineIn(t testing.TB, l *testlake.Lake, options merge.Options) *pipeline
 func (p *pipeline) send(city string, ids ...int) {
 	var rows strings.Builder
 	for _, id := range ids {
-		op := "u"
+		op, city := "u", city
+		if city != "" {
+			noise := make([]byte, p.noise)
+			_, _ = rand.Read(noise)
+			city += hex.EncodeToString(noise)
+		}
 		if p.want[id] = fmt.Sprintf(`{"id":%d,"city":%q}`, id, city); city == "" {
 			op = "d"
 			delete(p.want, id)

@@ -2,9 +2,12 @@ package basetable_test
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tidemark/tidemark/basetable"
 	"github.com/tidemark/tidemark/changelog"
@@ -89,5 +92,24 @@ func TestScan(t *testing.T) {
 		if _, err := base.Scan(options); !errors.Is(err, merge.ErrConfig) {
 			t.Errorf("%+v: %v", options, err)
 		}
+	}
+}
+
+func TestBatchesOutliveTheScan(t *testing.T) {
+	p := newPipeline(t, merge.Options{})
+	p.noise = 2
+	p.apply("first", upTo(70_000)...) // several batches
+	p.apply("", 1, 40_000)
+	var batches []arrow.RecordBatch
+	scan := must(must(basetable.Open(t.Context(), p.Catalog, baseName)).Scan(basetable.ScanOptions{Columns: []string{"id", "city"}}))
+	for batch, err := range scan.Batches(t.Context()) {
+		batches = append(batches, must(batch, err))
+	}
+	var rows []string
+	for _, batch := range batches {
+		rows = append(rows, p.JSON(batch)...)
+	}
+	if slices.Sort(rows); len(batches) < 2 || !slices.Equal(rows, slices.Sorted(maps.Values(p.want))) {
+		t.Errorf("%d batches hold %d rows, which are not the %d merged", len(batches), len(rows), len(p.want))
 	}
 }

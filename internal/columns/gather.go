@@ -271,26 +271,3 @@ func AllRows(n int) []Ref {
 	}
 	return refs
 }
-
-// Copy returns a batch in new buffers.
-func Copy(batch []arrow.Array) []arrow.Array { return takeAll(batch, AllRows(batch[0].Len())) }
-
-// TakeRows returns the listed rows of every array in a batch, or the batch itself for nil.
-func TakeRows(batch []arrow.Array, rows []int32) []arrow.Array {
-	if rows == nil {
-		return batch
-	}
-	refs := make([]Ref, len(rows))
-	for i, row := range rows {
-		refs[i].Row = row
-	}
-	return takeAll(batch, refs)
-}
-
-func takeAll(batch []arrow.Array, refs []Ref) []arrow.Array {
-	out := make([]arrow.Array, len(batch))
-	for i, a := range batch {
-		out[i] = Take(a, refs)
-	}
-	return out
-}

@@ -37,7 +37,7 @@ func (r *Reader) Copy(ctx context.Context, f *tables.File, deleted Rows, to Rece
 
 // CopyFields is Copy for the fields of Lineaged.
 func (r *Reader) CopyFields(ctx context.Context, f *tables.File, fields []iceberg.NestedField, deleted Rows, to Receiver, advance func(rows int64)) error {
-	return r.scan(ctx, f, fields, deleted, func(first int64, arrays []arrow.Array, live []int32) error {
+	return r.scan(ctx, f, fields, deleted, false, func(first int64, arrays []arrow.Array, live []int32) error {
 		if n := len(arrays); r.table.Version() >= 3 && f.FirstRowID != nil {
 			arrays[n-2] = inherit(arrays[n-2], *f.FirstRowID+first, 1)
 			arrays[n-1] = inherit(arrays[n-1], f.Sequence, 0)

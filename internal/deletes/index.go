@@ -105,11 +105,11 @@ func (r Rows) All() iter.Seq[int64] {
 
 // Others lists the rows of a batch that starts at first and are not in the set.
 func (r Rows) Others(first int64, n int) []int32 {
-	rows := make([]int32, 0, n)
+	rows, kept := make([]int32, n), 0
 	for i := range n {
-		if !r.Has(first + int64(i)) {
-			rows = append(rows, int32(i))
+		if rows[kept] = int32(i); !r.Has(first + int64(i)) {
+			kept++
 		}
 	}
-	return rows
+	return rows[:kept]
 }

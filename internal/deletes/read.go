@@ -225,13 +225,13 @@ func (r *Reader) match(ctx context.Context, data *tables.File, set *equalities, 
 // not deleted, and is nil when that is all of them.
 type Visit func(first int64, arrays []arrow.Array, live []int32) error
 
-func (r *Reader) scan(ctx context.Context, f *tables.File, fields []iceberg.NestedField, deleted Rows, visit Visit) error {
+func (r *Reader) scan(ctx context.Context, f *tables.File, fields []iceberg.NestedField, deleted Rows, reuse bool, visit Visit) error {
 	file, err := r.opener.Open(f)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return file.All(ctx, fields, false, func(first int64, rows int, arrays []arrow.Array) error {
+	return file.All(ctx, fields, reuse, func(first int64, rows int, arrays []arrow.Array) error {
 		if deleted == nil {
 			return visit(first, arrays, nil)
 		}
@@ -248,5 +248,17 @@ func (r *Reader) Scan(ctx context.Context, data Data, fields []iceberg.NestedFie
 	if err != nil {
 		return err
 	}
-	return r.scan(ctx, data.File, fields, deleted, visit)
+	return r.scan(ctx, data.File, fields, deleted, false, visit)
+}
+
+// ScanLive is Scan with batches of just those rows, which the caller may keep.
+func (r *Reader) ScanLive(ctx context.Context, data Data, fields []iceberg.NestedField, visit func([]arrow.Array) error) error {
+	deleted, err := r.Deleted(ctx, data)
+	if err != nil {
+		return err
+	}
+	// With deletes each batch is copied, so the next may overwrite it.
+	return r.scan(ctx, data.File, fields, deleted, deleted != nil, func(_ int64, arrays []arrow.Array, live []int32) error {
+		return visit(columns.TakeRows(arrays, live))
+	})
 }

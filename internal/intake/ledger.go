@@ -62,9 +62,9 @@ func loadLedger(ctx context.Context, changelog *tables.Table, p Pointer) (*ledge
 	}
 	reader := deletes.NewReader(t)
 	for _, file := range deletes.Attach(l.files) {
-		err := reader.Scan(ctx, file, ledgerFields, func(_ int64, arrays []arrow.Array, live []int32) error {
+		err := reader.ScanLive(ctx, file, ledgerFields, func(arrays []arrow.Array) error {
 			var c []columns.Flat
-			for _, a := range columns.TakeRows(arrays, live) {
+			for _, a := range arrays {
 				c = append(c, columns.View(a))
 			}
 			for i := range c[0].Len {

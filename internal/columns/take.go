@@ -1,0 +1,48 @@
+package columns
+
+import "github.com/apache/arrow-go/v18/arrow"
+
+// Copy returns a batch in new buffers.
+func Copy(batch []arrow.Array) []arrow.Array { return takeAll(batch, AllRows(batch[0].Len())) }
+
+// TakeRows returns the listed rows of every array in a batch, or the batch itself for nil.
+func TakeRows(batch []arrow.Array, rows []int32) []arrow.Array {
+	if rows == nil {
+		return batch
+	}
+	refs := make([]Ref, len(rows))
+	for i, row := range rows {
+		refs[i].Row = row
+	}
+	return takeAll(batch, refs)
+}
+
+func takeAll(batch []arrow.Array, refs []Ref) []arrow.Array {
+	out := make([]arrow.Array, len(batch))
+	for i, a := range batch {
+		if id := a.DataType().ID(); (id == arrow.STRING || id == arrow.BINARY) && 4*len(refs) >= 3*a.Len() {
+			out[i] = takeRuns(a, refs)
+		} else {
+			out[i] = Take(a, refs)
+		}
+	}
+	return out
+}
+
+// takeRuns is Take for most of the rows of text or bytes: neighbours are copied together.
+func takeRuns(a arrow.Array, refs []Ref) arrow.Array {
+	g := NewGatherer(a.DataType(), a)
+	source := &g.sources[0]
+	offsets, data := make([]int32, len(refs)+1), make([]byte, 0, source.Offsets[source.Len]-source.Offsets[0])
+	var from, to int32
+	for i, r := range refs {
+		if !source.Null(int(r.Row)) {
+			if start := source.Offsets[r.Row]; start != to {
+				data, from = append(data, source.Data[from:to]...), start
+			}
+			to = source.Offsets[r.Row+1]
+		}
+		offsets[i+1] = int32(len(data)) + to - from
+	}
+	return Make(g.typ, len(refs), g.validity(refs), [][]byte{Raw(offsets), append(data, source.Data[from:to]...)})
+}
