@@ -39,6 +39,9 @@ func (d *dump) source(r *run, stored *storedLayout) (*dumpSource, error) {
 	if stored.source != nil && !d.feed.binding.SourceVaries() {
 		shape.SourceColumn = stored.source.Name
 	}
+	if len(own.Fields()) == 0 {
+		return nil, fault.Configf("the dump has no rows with a column of %s; check the export, or if the source was empty, pass an empty table as --dump-table", r.Base)
+	}
 	for _, f := range stored.key {
 		shape.Key = append(shape.Key, f.Name)
 	}

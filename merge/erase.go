@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -57,6 +58,9 @@ type erasing struct {
 	keys    map[string]bool
 }
 
+// readingFlag finds a remedy that erase does not offer.
+var readingFlag = regexp.MustCompile(` --(skip-lines|header|column-type|null-value|decimal-mark|date-order|delimiter|input-time-zone|encoding)\b`)
+
 func (r *run) readErasing(ctx context.Context, files ingest.Files, format string) error {
 	key := newStoredLayout(r.base.CurrentSchema(), r.before.Settings.Layout).key
 	for i := range key {
@@ -73,7 +77,9 @@ func (r *run) readErasing(ctx context.Context, files ingest.Files, format string
 			return nil
 		})
 	}
-	if err != nil {
+	if err != nil && readingFlag.MatchString(err.Error()) {
+		return fmt.Errorf(`--keys: %w (those are flags of append: for erase, write the keys in UTF-8, one on each line, as in {"%s": ...})`, err, key[0].Name)
+	} else if err != nil {
 		return fmt.Errorf("--keys: %w", err)
 	}
 	if r.record.Erased = int64(len(r.erasing.keys)); r.record.Erased == 0 {

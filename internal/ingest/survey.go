@@ -137,7 +137,7 @@ func (s *surveyor) takeHeader(names []string) error {
 		s.header = append(s.header, c)
 	}
 	if !known {
-		return fault.Attentionf("%s: the header %s names no column of the changelog; pass --header if the file has none, or --skip-lines for lines above it",
+		return fault.Attentionf("%s: the header %s names none of the expected columns; pass --header if the file has none, or --skip-lines for lines above it",
 			s.root.file.Name, excerpt(strings.Join(names, ",")))
 	}
 	if len(s.root.Header) > 0 {
