@@ -71,4 +71,20 @@ def serve_trino(folder: Path, catalog: Catalog) -> Iterator[Query]:
     with started([*command, "io.trino.server.TrinoServer"], folder / "trino.log", cwd=folder) as server:
         server.until(is_up)
         with closing(trino.dbapi.connect(host=HOST, port=port, user="interop", timezone="UTC")) as connection:
-            yield lambda query: canonical(connection.cursor().execute(query).fetchall())
+
+            def ask(query: str) -> list[str]:
+                answers: list[list[str]] = []
+
+                def is_answered() -> bool:
+                    try:
+                        answers.append(canonical(connection.cursor().execute(query).fetchall()))
+                    except trino.exceptions.TrinoQueryError as error:
+                        # The node announces its catalog a moment after it has started.
+                        if error.error_name != "NO_NODES_AVAILABLE":
+                            raise
+                    return bool(answers)
+
+                server.until(is_answered, "a node")
+                return answers[0]
+
+            yield ask
