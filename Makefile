@@ -25,9 +25,9 @@ stored-warehouse: ## Rewrite the current format's warehouse and plan in testdata
 	go test . -run TestStoredWarehouses -count 1
 	go test ./merge -run TestStoredPlans -store-plan
 
-# SQLite is most of what the detector would watch, and is left out.
+# The pointer checks that come with the detector are slow on SQLite.
 race: ## Run the concurrent packages' tests under the race detector, with fewer seeds and variants
-	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -dwarf=false' -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-d=checkptr=0 -dwarf=false' -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
 
 lint: $(GOLANGCI_LINT) ## Check formatting, vet and lint the Go code, and lint and type-check the Python
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run make fmt: $$unformatted"; exit 1; }
