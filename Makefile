@@ -2,6 +2,8 @@ GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 # The packages whose goroutines share state.
 CONCURRENT := ./merge ./changelog ./propagate ./internal/exchange ./internal/parquetio
+# Variants and matrices of types that add no interleaving.
+NOT_RACED := TestScenarios/.*/.*/(plain|spread)|TestEveryType|TestReadsWhatArrowWrites|TestOthersReadWhatWeWrite
 
 export AWS_EC2_METADATA_DISABLED := true
 export SPARK_LOCAL_IP := 127.0.0.1
@@ -27,7 +29,7 @@ stored-warehouse: ## Rewrite the current format's warehouse and plan in testdata
 
 # The pointer checks that come with the detector are slow on SQLite.
 race: ## Run the concurrent packages' tests under the race detector, with fewer seeds and variants
-	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-d=checkptr=0 -dwarf=false' -short -timeout 20m -skip 'TestScenarios/.*/.*/(plain|spread)' $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-d=checkptr=0 -dwarf=false' -short -timeout 20m -skip '$(NOT_RACED)' $(CONCURRENT)
 
 lint: $(GOLANGCI_LINT) ## Check formatting, vet and lint the Go code, and lint and type-check the Python
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run make fmt: $$unformatted"; exit 1; }
